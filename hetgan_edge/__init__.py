@@ -1,0 +1,66 @@
+"""Gets image denoisers onto phones and small boards.
+
+The functions load on first use, so that `denoise` never pays for importing PyTorch.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from hetgan_edge.errors import InputError, TrainingDivergedError
+
+if TYPE_CHECKING:
+    from hetgan_edge.models.catalogue import list_models
+    from hetgan_edge.models.weights import load_network
+    from hetgan_edge.operations.benchmark import benchmark
+    from hetgan_edge.operations.convert import convert
+    from hetgan_edge.operations.denoise import denoise, denoise_files, open_denoiser
+    from hetgan_edge.operations.inspect import inspect
+    from hetgan_edge.operations.validate import assert_quality, validate
+    from hetgan_edge.training.train import train
+    from hetgan_edge.validation.scores import score
+
+# ONNX Runtime reads this when it is loaded, which another library may be the first to do.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__all__ = [
+    "InputError",
+    "TrainingDivergedError",
+    "assert_quality",
+    "benchmark",
+    "convert",
+    "denoise",
+    "denoise_files",
+    "inspect",
+    "list_models",
+    "load_network",
+    "open_denoiser",
+    "score",
+    "train",
+    "validate",
+]
+
+_HOMES = {
+    "assert_quality": "operations.validate",
+    "benchmark": "operations.benchmark",
+    "convert": "operations.convert",
+    "denoise": "operations.denoise",
+    "denoise_files": "operations.denoise",
+    "inspect": "operations.inspect",
+    "list_models": "models.catalogue",
+    "load_network": "models.weights",
+    "open_denoiser": "operations.denoise",
+    "score": "validation.scores",
+    "train": "training.train",
+    "validate": "operations.validate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

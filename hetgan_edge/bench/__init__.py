@@ -1,0 +1,1 @@
+"""Timing exported files, here or on a device. Nothing here imports torch."""

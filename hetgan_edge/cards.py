@@ -1,0 +1,109 @@
+"""Cards: what a set of weights is, and what an exported file needs from the app that runs it."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import blaming
+from hetgan_edge.records import Record
+
+# The metadata key under which safetensors, ONNX and TFLite files hold their card.
+CARD_KEY = "hetgan_edge"
+
+LARGEST_TILE = 4096
+
+# Names become file names.
+Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_length=200)]
+
+
+class HetGANLayout(Record):
+    family: Literal["hetgan"]
+    channels: Literal[1, 3] = 3
+    blocks: int = Field(3, ge=1, le=64)
+    width: int = Field(96, ge=1, le=512)
+
+
+class DenseLayout(Record):
+    family: Literal["dense"]
+    channels: Literal[1, 3] = 1
+    blocks: int = Field(6, ge=1, le=64)
+    separable: bool = False
+    forward_first: bool = True
+
+
+Layout = Annotated[HetGANLayout | DenseLayout, Field(discriminator="family")]
+
+
+class DataSet(Record):
+    name: str
+    images: int
+    terms: str | None = None
+
+
+class Training(Record):
+    """How weights were made. `before` is the record of the weights that they started from."""
+
+    recipe: dict[str, Any]
+    data: list[DataSet]
+    steps: int
+    pixels: int
+    minutes: float
+    hardware: str
+    validation_psnr: float | None = None
+    before: "Training | None" = None
+
+
+class WeightsCard(Record):
+    """The card in a `.safetensors` file. `noise` is None for a model trained only on pairs."""
+
+    format: Literal[1] = 1
+    name: Name
+    layout: Layout
+    noise: GaussianNoise | None
+    training: Training | None = None
+    scores: dict[str, dict[str, float]] = Field(default_factory=dict)
+
+
+class Quality(Record):
+    """One file's scores, and what it loses against float."""
+
+    psnr: float
+    ssim: float
+    vif: float
+    fsim: float
+    psnr_drop: float
+
+
+class FileCard(Record):
+    """The card beside and inside exported files. `docs/files.md` describes each key."""
+
+    format: Literal[1] = 1
+    name: str
+    precision: str
+    setting: str
+    channels: Literal[1, 3]
+    tflite_type: Literal["int8", "float32"]
+    onnx_type: Literal["uint8", "float32"]
+    tile: int = Field(gt=0, le=LARGEST_TILE)
+    stride: int = Field(gt=0)
+    halo: int = Field(ge=0)
+    receptive_radius: int = Field(ge=0)
+    macs_per_pixel: int = Field(ge=0)
+    noise: GaussianNoise | None
+    source_sha256: str
+    calibrated_on: str | None = None
+    validated_on: str | None = None
+    quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _tiles_can_overlap(self) -> Self:
+        if self.tile % self.stride or self.halo % self.stride or self.tile <= 2 * self.halo:
+            raise ValueError("tile and halo must be multiples of stride, and tile over two halos")
+        return self
+
+
+def decode_card(text: str | bytes, source: object) -> Any:
+    with blaming(source, "its card is not valid JSON"):
+        return json.loads(text)

@@ -1,0 +1,39 @@
+"""The `hetgan-edge` program. Commands import their work when run, which keeps `--help` quick."""
+
+import io
+import sys
+
+import typer
+
+from hetgan_edge.cli import bench, convert, denoise, inspect, models, score, train, validate
+from hetgan_edge.cli.printing import say_error
+from hetgan_edge.errors import InputError, TrainingDivergedError
+
+app = typer.Typer(
+    help="Get image denoisers onto phones and small boards.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    convert.convert,
+    denoise.denoise,
+    validate.validate,
+    train.train,
+    bench.bench,
+    score.score,
+    inspect.inspect,
+    models.models,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="hetgan-edge")
+    except (InputError, TrainingDivergedError) as error:
+        say_error(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

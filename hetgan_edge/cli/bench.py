@@ -1,0 +1,103 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hetgan_edge
+from hetgan_edge.cli.printing import (
+    MODEL_HELP,
+    JsonFlag,
+    say,
+    say_error,
+    say_json,
+    say_table,
+    showing_progress,
+)
+from hetgan_edge.defaults import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from hetgan_edge.bench.rows import BenchRow
+
+# Heading, field and format. A column that no row fills is left out.
+COLUMNS = (
+    ("file", "file", "{}"),
+    ("back end", "backend", "{}"),
+    ("threads", "threads", "{}"),
+    ("tile", "tile", "{0[1]}x{0[0]}"),
+    ("load ms", "load_ms", "{:.0f}"),
+    ("mean ms", "mean_ms", "{:.1f}"),
+    ("median", "median_ms", "{:.1f}"),
+    ("p90", "p90_ms", "{:.1f}"),
+    ("ms/MP", "ms_per_megapixel", "{:.0f}"),
+    ("12 MP s", "seconds_12mp", "{:.1f}"),
+    ("vs float", "speedup", "{:.2f}x"),
+    ("peak MB", "peak_memory_mb", "{:.0f}"),
+    ("delegated", "delegated", "{:.0%}"),
+    ("levels off", "difference", "{:.2g}"),
+)
+
+
+def bench(
+    models: Annotated[list[str] | None, typer.Argument(help=MODEL_HELP)] = None,
+    device: Annotated[str, typer.Option(help="host, adb[:SERIAL] or ssh:HOST.")] = "host",
+    threads: Annotated[
+        list[int] | None,
+        typer.Option(help="May be repeated. [default: all cores; 1, 2 and 4 on adb]"),
+    ] = None,
+    runs: Annotated[int, typer.Option(help="Timed runs of one tile.")] = 10,
+    binary: Annotated[
+        Path | None, typer.Option(help="adb: benchmark_model or onnxruntime_perf_test.")
+    ] = None,
+    download: Annotated[
+        bool, typer.Option("--download", help="adb: fetch Google's benchmark_model.")
+    ] = False,
+    gpu: Annotated[bool, typer.Option(help="adb: time the GPU too.")] = True,
+    flag: Annotated[
+        list[str] | None,
+        typer.Option(help="adb: a flag for one more run, such as --flag=--use_npu=true."),
+    ] = None,
+    python: Annotated[str, typer.Option(help="ssh: the board's Python.")] = "python3",
+    remote_dir: Annotated[
+        str | None, typer.Option(help="Where the device's scratch folder goes.")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(help="Seconds to wait for one answer from a device.")
+    ] = 600,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time models, each beside its float form."""
+    with showing_progress(logged=False) as progress:
+        rows = hetgan_edge.benchmark(
+            models or DEFAULT_MODEL,
+            device,
+            threads=threads,
+            runs=runs,
+            binary=binary,
+            download=download,
+            gpu=gpu,
+            flags=flag or (),
+            python=python,
+            remote_dir=remote_dir,
+            timeout=timeout,
+            progress=progress,
+        )
+    if as_json:
+        say_json(rows)
+    else:
+        _say_rows(rows)
+    problems = [row for row in rows if row.problem]
+    for row in problems:
+        say_error(f"failed: {row.file} on {row.backend}: {row.problem}")
+    if problems:
+        raise typer.Exit(1)
+
+
+def _say_rows(rows: list["BenchRow"]) -> None:
+    first = next(row for row in rows if row.mean_ms is not None)
+    say(f"{first.device}; CPU features: {' '.join(first.cpu_features) or 'not reported'}")
+    columns = [
+        [heading, *("-" if vars(row)[key] is None else form.format(vars(row)[key]) for row in rows)]
+        for heading, key, form in COLUMNS
+        if any(vars(row)[key] is not None for row in rows)
+    ]
+    say_table(list(zip(*columns, strict=True)), left=2)

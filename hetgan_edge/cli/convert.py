@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hetgan_edge
+from hetgan_edge.cli.printing import (
+    JsonFlag,
+    Sigma,
+    finish,
+    say,
+    say_json,
+    say_report,
+    showing_progress,
+)
+from hetgan_edge.defaults import DEFAULT_MODEL
+
+
+def convert(
+    model: Annotated[
+        str, typer.Argument(help="A bundled name, a checkpoint or a float .onnx file.")
+    ] = DEFAULT_MODEL,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="All-integer: PTQ, then QAT if needed.")
+    ] = False,
+    fp16: Annotated[bool, typer.Option("--fp16", help="Float16 weights.")] = False,
+    setting: Annotated[
+        str | None, typer.Option(help="One named setting, such as int8-qat.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")] = Path(
+        "exported"
+    ),
+    calib: Annotated[
+        Path | None, typer.Option(help="Images to calibrate on. [default: generated]")
+    ] = None,
+    val: Annotated[
+        Path | None, typer.Option(help="Images to validate on. [default: scikit-image's]")
+    ] = None,
+    sigma: Sigma = None,
+    max_drop: Annotated[
+        float | None,
+        typer.Option(help="The PSNR that may be lost, in dB. [default: 0.1 with --int8]"),
+    ] = None,
+    allow_mixed: Annotated[
+        bool,
+        typer.Option("--allow-mixed", help="Let sensitive layers stay float to meet --max-drop."),
+    ] = False,
+    tile: Annotated[
+        int | None, typer.Option(help="The TFLite file's height and width. [default: by the halo]")
+    ] = None,
+    android: Annotated[
+        Path | None, typer.Option(help="Also put the model into this Android project's assets.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write .tflite and .onnx files, and measure what they cost."""
+    chosen = ["int8"] * int8 + ["fp16"] * fp16 + ([] if setting is None else [setting])
+    if len(chosen) > 1:
+        raise hetgan_edge.InputError("choose one of --int8, --fp16 and --setting")
+    with showing_progress() as progress:
+        result = hetgan_edge.convert(
+            model,
+            chosen[0] if chosen else "fp32",
+            output,
+            calib=calib,
+            val=val,
+            sigma=sigma,
+            max_drop=max_drop,
+            allow_mixed=allow_mixed,
+            tile=tile,
+            android=android,
+            progress=progress,
+        )
+    if as_json:
+        say_json(result.report.as_json() | {"card": result.card, "files": result.files})
+    else:
+        say_report(result.report)
+        for path in result.files:
+            say(f"Wrote {path}")
+    finish(result.report)

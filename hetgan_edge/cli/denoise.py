@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hetgan_edge
+from hetgan_edge.cli.printing import (
+    MODEL_HELP,
+    JsonFlag,
+    Threads,
+    say,
+    say_error,
+    say_json,
+    showing_progress,
+)
+from hetgan_edge.defaults import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from hetgan_edge.operations.denoise import Outcome
+
+
+def denoise(
+    inputs: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", help="A file or a folder. [default: NAME.denoised.TYPE]"),
+    ] = None,
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
+    strength: Annotated[float, typer.Option(help="From 0 (the input) to 1.")] = 1.0,
+    threads: Threads = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace existing outputs.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Denoise photos."""
+
+    def tell(outcome: "Outcome") -> None:
+        if outcome.status == "written" and not as_json:
+            say(f"{outcome.input} -> {outcome.output}")
+        if outcome.message:
+            prefix = {"written": "note", "skipped": "skipped", "failed": "error"}[outcome.status]
+            say_error(f"{prefix}: {outcome.message}")
+
+    with showing_progress(logged=False) as progress:
+        result = hetgan_edge.denoise_files(
+            inputs,
+            output,
+            model=model,
+            strength=strength,
+            threads=threads,
+            overwrite=overwrite,
+            progress=progress,
+            on_outcome=tell,
+        )
+    if as_json:
+        say_json(result.outcomes)
+    if not result.passed:
+        raise typer.Exit(1)

@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hetgan_edge
+from hetgan_edge.cli.printing import MODEL_HELP, JsonFlag, say_json, say_table
+from hetgan_edge.defaults import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from hetgan_edge.cards import FileCard, WeightsCard
+    from hetgan_edge.operations.inspect import Inspection
+
+Lines = Iterator[tuple[str, str]]
+
+
+def inspect(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)] = DEFAULT_MODEL,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show a model's operators, cost and card, and which back ends take it."""
+    found = hetgan_edge.inspect(model)
+    if as_json:
+        say_json(found)
+        return
+    cards = [
+        *(_file_card(found.card) if found.card else ()),
+        *(_weights_card(found.weights) if found.weights else ()),
+    ]
+    say_table([*_file(found), *cards], left=2)
+
+
+def _file(found: "Inspection") -> Lines:
+    height, width = (side or "any" for side in found.input_size)
+    yield "file", f"{found.file}, {found.size_bytes / 1000:.0f} kB"
+    yield "input", f"{found.input_type}, {found.channels} channels, height {height}, width {width}"
+    yield "operators", ", ".join(f"{count} {name}" for name, count in found.operators.items())
+    yield "MACs a pixel", "unknown" if found.macs_per_pixel is None else f"{found.macs_per_pixel:,}"
+    tiling = f"halo {found.halo}, stride {found.stride} ({found.geometry_source})"
+    yield "receptive field", f"{found.receptive_field} pixels; {tiling}"
+    for verdict in found.backends:
+        answer = "runs whole" if verdict.whole else f"will not take {', '.join(verdict.refused)}"
+        yield verdict.backend, f"{answer} (from a {verdict.source})"
+
+
+def _file_card(card: "FileCard") -> Lines:
+    yield "model", f"{card.name}, {card.setting}, for {card.noise or 'unstated noise'}"
+    if card.calibrated_on:
+        yield "calibrated on", card.calibrated_on
+    if card.validated_on:
+        yield "validated on", card.validated_on
+    for kind, quality in card.quality.items():
+        yield f"quality, {kind}", ", ".join(f"{name} {value:g}" for name, value in quality)
+
+
+def _weights_card(card: "WeightsCard") -> Lines:
+    record = card.training
+    while record:
+        yield "training", f"{record.steps} steps, {record.minutes:g} minutes on {record.hardware}"
+        for data in record.data:
+            yield (
+                "trained on",
+                f"{data.name}, {data.images} images" + (f": {data.terms}" if data.terms else ""),
+            )
+        record = record.before
+    for name, scores in card.scores.items():
+        yield (
+            f"{name}, paper protocol",
+            ", ".join(f"{key} {value:g}" for key, value in scores.items()),
+        )

@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import hetgan_edge
+from hetgan_edge.cli.printing import (
+    MODEL_HELP,
+    JsonFlag,
+    Sigma,
+    finish,
+    say,
+    say_json,
+    say_report,
+    showing_progress,
+)
+
+Drop = Annotated[float | None, typer.Option(help="Likewise, for this metric.")]
+
+
+def validate(
+    models: Annotated[list[str], typer.Argument(help=MODEL_HELP)],
+    data: Annotated[
+        Path | None,
+        typer.Option(help="Clean images, or noisy/ and clean/. [default: scikit-image's]"),
+    ] = None,
+    sigma: Sigma = None,
+    protocol: Annotated[
+        Literal["device", "paper"], typer.Option(help="8-bit noise and output, or unclipped float.")
+    ] = "device",
+    settings: Annotated[
+        str | None, typer.Option(help="Export first in these settings: all, or A,B.")
+    ] = None,
+    calib: Annotated[
+        Path | None, typer.Option(help="Images to calibrate --settings on. [default: generated]")
+    ] = None,
+    max_drop: Annotated[
+        float | None, typer.Option(help="Fail if more dB of PSNR than this are lost.")
+    ] = None,
+    max_ssim_drop: Drop = None,
+    max_vif_drop: Drop = None,
+    max_fsim_drop: Drop = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(help="Measure the loss against this baseline.json, not against float."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for the report and a baseline.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score models on PSNR, SSIM, VIF and FSIM."""
+    drops = {"psnr": max_drop, "ssim": max_ssim_drop, "vif": max_vif_drop, "fsim": max_fsim_drop}
+    with showing_progress() as progress:
+        report = hetgan_edge.validate(
+            models,
+            data,
+            sigma=sigma,
+            protocol=protocol,
+            settings=settings,
+            calib=calib,
+            max_drop={name: limit for name, limit in drops.items() if limit is not None},
+            baseline=baseline,
+            output=output,
+            progress=progress,
+        )
+    if as_json:
+        say_json(report.as_json())
+    else:
+        say_report(report)
+        if output:
+            say(f"Wrote {output / 'report.html'}")
+    finish(report)

@@ -1,0 +1,1 @@
+"""Readers into the graph and writers out of it."""

@@ -1,0 +1,1 @@
+"""Data folders, noise models and generated images."""

@@ -1,0 +1,1 @@
+"""The graph in the middle, its PyTorch executor and its float passes."""

@@ -1,0 +1,90 @@
+"""Float passes that merge nodes without changing the function.
+
+Requires a float graph. Ensures that every node feeds the output, that scales, shifts and channel
+shuffles are inside a neighbouring convolution where that is exact, and that clamps sit on their
+producers.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hetgan_edge.graph.ir import (
+    UNCLAMPED,
+    Arithmetic,
+    Array,
+    Clip,
+    Conv,
+    Graph,
+    Node,
+    trailing_padding,
+)
+
+
+def fold(graph: Graph) -> Graph:
+    graph = _prune(graph)
+    nodes: dict[str, Node] = {}
+    for node in graph.nodes:
+        while len(node.inputs) == 1 and node.inputs[0] in nodes:
+            source = node.inputs[0]
+            merged = _merge(nodes[source], node) if len(graph.consumers[source]) == 1 else None
+            if merged is None:
+                break
+            del nodes[source]
+            node = merged
+        nodes[node.output] = node
+    return replace(graph, nodes=tuple(nodes.values()))
+
+
+def _prune(graph: Graph) -> Graph:
+    needed, kept = {graph.output}, []
+    for node in reversed(graph.nodes):
+        if node.output in needed:
+            needed.update(node.inputs)
+            kept.append(node)
+    return replace(graph, nodes=tuple(reversed(kept)))
+
+
+def _merge(first: Node, second: Node) -> Node | None:
+    if first.clamp != UNCLAMPED:
+        return None
+    if isinstance(second.op, Clip):
+        takes_clamp = isinstance(first.op, Conv | Arithmetic)
+        return replace(first, output=second.output, clamp=second.clamp) if takes_clamp else None
+    if not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
+        return None
+    op = _into_first(first.op, second.op) or _into_second(first.op, second.op)
+    return replace(second, op=op, inputs=first.inputs) if op else None
+
+
+def _selection(op: Conv) -> Array | None:
+    """`op` as a matrix, if each output is a scaled and shifted copy of at most one input."""
+    if op.span != (1, 1) or op.stride != 1:
+        return None
+    matrix = np.diag(op.weight.ravel()) if op.depthwise else op.weight[:, :, 0, 0]
+    copies = np.count_nonzero(matrix, axis=1).max() <= 1
+    return matrix if copies and matrix.shape[0] == matrix.shape[1] else None
+
+
+def _into_first(first: Conv, second: Conv) -> Conv | None:
+    matrix = _selection(second)
+    if matrix is None or (first.depthwise and not second.depthwise):
+        return None
+    weight = np.tensordot(matrix, first.weight, 1)
+    return replace(first, weight=weight, bias=matrix @ first.bias + second.bias)
+
+
+def _into_second(first: Conv, second: Conv) -> Conv | None:
+    matrix = _selection(first)
+    if matrix is None or (second.depthwise and not first.depthwise):
+        return None
+    # The shift would not reach the zeros that `second` pads with.
+    padded = second.transposed or any(second.padding) or any(trailing_padding(second))
+    if padded and first.bias.any():
+        return None
+    taps = second.weight.sum((2, 3))
+    if second.depthwise:
+        weight, shift = second.weight * first.weight, taps[:, 0] * first.bias
+    else:
+        weight, shift = np.einsum("oihw,ij->ojhw", second.weight, matrix), taps @ first.bias
+    return replace(second, weight=np.ascontiguousarray(weight), bias=second.bias + shift)

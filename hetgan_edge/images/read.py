@@ -1,0 +1,67 @@
+"""The one reader behind `denoise`, `score`, `train`, `--calib` and `--val`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import Image
+
+from hetgan_edge.errors import InputError
+from hetgan_edge.images import vips
+from hetgan_edge.images.colour import in_srgb
+from hetgan_edge.images.header import open_photo
+from hetgan_edge.images.orientation import upright
+from hetgan_edge.images.photo import Header, Photo
+from hetgan_edge.images.pillow_arrays import from_pillow, split_alpha
+from hetgan_edge.images.pixels import Pixels, with_channels
+
+
+def read_header(path: Path) -> Header:
+    with open_photo(path) as (_, header):
+        return header
+
+
+def read_size(path: Path) -> tuple[int, int]:
+    """The upright (height, width), without decoding."""
+    return read_header(path).size
+
+
+def read_photo(path: Path) -> Photo:
+    """The first frame, upright and at its full depth."""
+    with open_photo(path) as (image, header):
+        turn = header.metadata.orientation
+        if header.bits > 8 and image.mode not in ("I", "F"):
+            colour, alpha = split_alpha(_deep_planes(path, image, header))
+            # libheif turns the pixels itself.
+            turn = turn if header.format in ("PNG", "TIFF") else 1
+        else:
+            colour, alpha = from_pillow(image, path)
+            turn = 1 if header.format == "TIFF" else turn
+        if header.format == "PNG" and not header.metadata.xmp:
+            image.load()  # XMP may follow the pixels.
+            header = replace(header, metadata=replace(header.metadata, xmp=image.info.get("xmp")))
+    return Photo(header, upright(colour, turn), None if alpha is None else upright(alpha, turn))
+
+
+def _deep_planes(path: Path, image: Image.Image, header: Header) -> Pixels:
+    if image.mode in ("CMYK", "LAB"):
+        raise InputError(f"{path}: 16-bit {image.mode} is not supported; save it as RGB")
+    if header.format == "HEIF":
+        planes = np.atleast_3d(np.array(pi_heif.open_heif(path, convert_hdr_to_8bit=False)))
+    else:
+        planes = vips.decode(path.read_bytes())
+    if header.bits < 16:
+        # Both libraries shift values up; repeating the top bits makes white 65535.
+        planes = planes | planes >> header.bits
+    return planes[..., :1] if image.mode == "L" else planes
+
+
+def read_colour(path: Path) -> Pixels:
+    """Grey or RGB pixels, without alpha."""
+    photo = read_photo(path)
+    return in_srgb(photo).colour if photo.colour.shape[2] == 4 else photo.colour
+
+
+def read_pixels(path: Path, channels: int) -> Pixels:
+    return with_channels(read_colour(path), channels)

@@ -1,0 +1,186 @@
+"""`denoise`: photos on disk, PIL images and arrays."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, overload
+
+import numpy as np
+from PIL import Image
+
+from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.errors import InputError
+from hetgan_edge.images.batch import Job, plan_jobs
+from hetgan_edge.images.pillow_arrays import to_pillow
+from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.read import read_photo
+from hetgan_edge.images.sources import ImageSource, split_array, split_image
+from hetgan_edge.images.write import write_photo
+from hetgan_edge.models.catalogue import is_bundled
+from hetgan_edge.operations.options import Model, is_exported
+from hetgan_edge.outputs import require_writable
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime.any_pixels import denoise_pixels
+from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one input. `message` is the error, or what was not carried over."""
+
+    input: Path
+    status: Literal["written", "skipped", "failed"]
+    output: Path | None = None
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class DenoiseResult:
+    outcomes: list[Outcome]
+
+    @property
+    def passed(self) -> bool:
+        return all(outcome.status != "failed" for outcome in self.outcomes)
+
+
+def open_denoiser(
+    model: "Model | Denoiser" = DEFAULT_MODEL, threads: int | None = None
+) -> Denoiser:
+    """Load a model once, to pass to many `denoise` calls.
+
+    A bundled name runs as its int8 file; a checkpoint or module is exported as float first.
+    """
+    if isinstance(model, Denoiser):
+        return model
+    if isinstance(model, str | Path) and (is_bundled(model) or is_exported(model)):
+        return load_denoiser(model, threads)
+    from hetgan_edge.operations.exporter import export_float
+
+    return export_float(model).candidate("tflite", threads).denoiser
+
+
+def denoise_files(
+    inputs: Sequence[str | Path],
+    output: str | Path | None = None,
+    *,
+    model: "Model | Denoiser" = DEFAULT_MODEL,
+    strength: float = 1.0,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    on_outcome: Callable[[Outcome], None] = lambda outcome: None,
+) -> DenoiseResult:
+    """Denoise photos and folders, into `output` or to `<name>.denoised.<type>` beside each.
+
+    In a batch, a bad file is an outcome and the rest go on. A lone file raises `InputError`.
+    """
+    _check_strength(strength)
+    paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
+    lone = len(paths) == 1 and not paths[0].is_dir()
+    jobs, failed = plan_jobs(paths, output)
+    if len(paths) == 1 and paths[0] in failed:
+        raise InputError(failed[paths[0]])
+    denoiser = open_denoiser(model, threads)
+    outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
+    for outcome in outcomes:
+        on_outcome(outcome)
+    for index, job in enumerate(jobs):
+
+        def report(_: str, done: float, index: int = index) -> None:
+            progress("Denoising", (index + done) / len(jobs))
+
+        if job.output.exists() and not overwrite:
+            message = f"{job.output}: exists; pass --overwrite to replace it"
+            outcome = Outcome(job.source, "skipped", job.output, message)
+        else:
+            outcome = _run(job, denoiser, strength, report)
+        if lone and outcome.status != "written":
+            raise InputError(outcome.message)
+        outcomes.append(outcome)
+        on_outcome(outcome)
+    return DenoiseResult(outcomes)
+
+
+def _run(job: Job, denoiser: Denoiser, strength: float, progress: Progress) -> Outcome:
+    try:
+        require_writable(job.output.parent)
+        photo = read_photo(job.source)
+        photo = replace(photo, colour=denoise_pixels(denoiser, photo.colour, strength, progress))
+        lost = write_photo(photo, job.output, job.format)
+    except InputError as error:
+        return Outcome(job.source, "failed", message=str(error))
+    remarks = filter(None, (job.note, lost and f"not carried over: {', '.join(lost)}"))
+    message = "; ".join(map(str, remarks))
+    return Outcome(
+        job.source, "written", job.output, f"{job.source}: {message}" if message else None
+    )
+
+
+@overload
+def denoise(
+    image: str | Path,
+    output: str | Path | None = None,
+    *,
+    model: "Model | Denoiser" = ...,
+    strength: float = ...,
+    threads: int | None = ...,
+    overwrite: bool = ...,
+) -> Path: ...
+@overload
+def denoise(
+    image: Image.Image,
+    *,
+    model: "Model | Denoiser" = ...,
+    strength: float = ...,
+    threads: int | None = ...,
+) -> Image.Image: ...
+@overload
+def denoise(
+    image: Pixels,
+    *,
+    model: "Model | Denoiser" = ...,
+    strength: float = ...,
+    threads: int | None = ...,
+) -> Pixels: ...
+def denoise(
+    image: ImageSource,
+    output: str | Path | None = None,
+    *,
+    model: "Model | Denoiser" = DEFAULT_MODEL,
+    strength: float = 1.0,
+    threads: int | None = None,
+    overwrite: bool = False,
+) -> ImageSource:
+    """Denoise one image and return the same kind: the written file's path, a PIL image or an array.
+
+    Arrays keep their shape and type, and alpha passes through. `strength` blends with the input.
+    """
+    if isinstance(image, str | Path):
+        if Path(image).is_dir():
+            raise InputError(f"{image}: is a folder; use denoise_files")
+        (outcome,) = denoise_files(
+            [image], output, model=model, strength=strength, threads=threads, overwrite=overwrite
+        ).outcomes
+        assert outcome.output
+        if outcome.message:
+            warnings.warn(outcome.message, stacklevel=2)
+        return outcome.output
+    if output is not None:
+        raise InputError(f"{output}: `output` goes with a path; pass a model as model=")
+    _check_strength(strength)
+    colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
+    colour = denoise_pixels(open_denoiser(model, threads), colour, strength)
+    if not isinstance(image, Image.Image):
+        planes = colour if alpha is None else np.dstack([colour, alpha])
+        return planes.reshape(image.shape).astype(image.dtype, copy=False)
+    result = (
+        to_pillow(colour, alpha) if colour.dtype == np.uint8 else Image.fromarray(colour[..., 0])
+    )
+    result.info = {key: value for key, value in image.info.items() if key != "transparency"}
+    return result
+
+
+def _check_strength(strength: float) -> None:
+    if not 0 <= strength <= 1:
+        raise InputError(f"--strength must be from 0 to 1, not {strength}")

@@ -1,0 +1,123 @@
+"""One source model, as the files of any setting."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hetgan_edge.cards import CARD_KEY, LARGEST_TILE, FileCard, Quality
+from hetgan_edge.converters.onnx_writer import write_onnx
+from hetgan_edge.converters.tflite_writer import write_tflite
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
+from hetgan_edge.graph.ir import Graph
+from hetgan_edge.operations.options import Model
+from hetgan_edge.operations.source import Source, open_source
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.quantizer import Quantizer
+from hetgan_edge.quant.settings import SETTINGS, Setting
+from hetgan_edge.runtime.denoiser import open_bytes
+from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.validation.evaluate import Candidate, Row
+
+FORMATS = ("tflite", "onnx")
+
+
+@dataclass(frozen=True)
+class Export:
+    """One setting's graph and card, from which its three files follow."""
+
+    graph: Graph
+    card: FileCard
+
+    def file_name(self, suffix: str) -> str:
+        return f"{self.card.name}.{self.card.precision}.{suffix}"
+
+    def contents(self, suffix: str) -> bytes:
+        if suffix == "json":
+            return (self.card.model_dump_json(indent=2) + "\n").encode()
+        metadata = {CARD_KEY: self.card.model_dump_json()}
+        half = SETTINGS[self.card.setting].weights == "float16"
+        if suffix == "onnx":
+            return write_onnx(self.graph, metadata, half)
+        return write_tflite(self.graph, (self.card.tile, self.card.tile), metadata, half)
+
+    def files(self, folder: Path) -> dict[Path, bytes]:
+        return {
+            folder / self.file_name(suffix): self.contents(suffix) for suffix in (*FORMATS, "json")
+        }
+
+    def candidate(self, suffix: str, threads: int | None = None) -> Candidate:
+        denoiser = open_bytes(self.contents(suffix), self.file_name(suffix), threads)
+        return Candidate(self.card.name, self.card.setting, denoiser)
+
+    def measured(self, rows: list[Row], data: str) -> "Export":
+        """With its two files' scores on its card. Only the files' metadata changes."""
+        quality = {}
+        for suffix, row in zip(FORMATS, rows, strict=True):
+            scores = {name: round(value, 4) for name, value in vars(row.scores).items()}
+            quality[suffix] = Quality(
+                **scores, psnr_drop=round(row.drop.psnr if row.drop else 0, 4)
+            )
+        return replace(
+            self, card=self.card.model_copy(update={"quality": quality, "validated_on": data})
+        )
+
+
+class Exporter:
+    """`calibration` is empty for generated images. `tile` is the TFLite file's."""
+
+    def __init__(
+        self,
+        source: Source,
+        noise: GaussianNoise,
+        calibration: list[Sample] | None = None,
+        tile: int | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
+        stride, halo = self.geometry.stride, self.geometry.halo
+        # At twelve halos, a third more pixels are computed than kept.
+        self.tile = round_up(min(max(round_up(12 * halo, 128), 256), max(4 * halo, 1024)), stride)
+        self.tile = self.tile if tile is None else tile
+        if self.tile % stride or not 2 * halo < self.tile <= LARGEST_TILE:
+            raise InputError(
+                f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
+                f"that is a multiple of {stride}, not {self.tile}"
+            )
+        patches = Calibration(calibration or [], source.graph.channels, noise)
+        self.calibrated_on = (
+            f"{len(calibration)} images" if calibration else "generated dead-leaves images"
+        )
+        self.quantizer = Quantizer(source.graph, patches, source.path or source.name, progress)
+
+    def __call__(self, setting: Setting, precision: str | None = None) -> Export:
+        graph = self.quantizer(setting)
+        card = FileCard(
+            name=self.source.name,
+            precision=precision or setting.name,
+            setting=setting.name,
+            channels=3 if graph.channels == 3 else 1,
+            tflite_type="int8" if graph.integer else "float32",
+            onnx_type="uint8" if graph.integer else "float32",
+            tile=self.tile,
+            stride=self.geometry.stride,
+            halo=self.geometry.halo,
+            receptive_radius=self.geometry.receptive_radius,
+            macs_per_pixel=macs_per_pixel(self.source.graph),
+            noise=self.source.noise,
+            source_sha256=self.source.sha256,
+            calibrated_on=self.calibrated_on if setting.weights == "int8" else None,
+        )
+        return Export(graph, card)
+
+
+def export_float(model: Model) -> Export:
+    return Exporter(open_source(model), GaussianNoise())(SETTINGS["fp32"])
+
+
+def export_float_and_int8(model: Model) -> list[Export]:
+    """The quickest int8 setting: every all-integer one runs at the same speed."""
+    exporter = Exporter(open_source(model), GaussianNoise())
+    return [exporter(SETTINGS[name]) for name in ("fp32", "int8-minmax")]

@@ -1,0 +1,49 @@
+"""Options that several operations share."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import InputError
+from hetgan_edge.models.catalogue import locate
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Model: TypeAlias = "str | Path | nn.Module"
+
+
+def as_list(models: "Model | Sequence[Model]") -> list[Model]:
+    listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
+    if not listed:
+        raise InputError("no model was given")
+    return listed
+
+
+def is_exported(model: Model) -> bool:
+    """Whether `model` is a file that a runtime loads, rather than weights or a module."""
+    return isinstance(model, str | Path) and locate(model).suffix.lower() != ".safetensors"
+
+
+def given_noise(sigma: float | None) -> GaussianNoise | None:
+    return None if sigma is None else GaussianNoise.parse({"sigma": sigma}, "--sigma")
+
+
+def choose_noise(
+    given: GaussianNoise | None,
+    own: GaussianNoise | None,
+    name: str,
+    notes: list[str],
+    needed: bool = True,
+) -> GaussianNoise:
+    """`--sigma`, else the model's own noise, else sigma 25 with a note."""
+    if needed and not (given or own):
+        notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")
+    return given or own or GaussianNoise()
+
+
+def check_budget(max_drop: float | None) -> None:
+    if max_drop is not None and math.isnan(max_drop):
+        raise InputError("--max-drop must be a number of dB")

@@ -1,0 +1,1 @@
+"""Quantization, as functions from graph to graph."""

@@ -1,0 +1,86 @@
+"""Equalisation: rescale channels so that all those of a tensor fill its one int8 range.
+
+Requires a float graph. Ensures the same function: a convolution takes on each gain and those
+that read the channel undo it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from hetgan_edge.graph import ir
+from hetgan_edge.quant.observe import Observed
+
+Ids = NDArray[np.int64]
+
+# The id of a channel whose gain must stay 1.
+PINNED = np.zeros(1, np.int64)
+
+# A channel that is almost silent on the calibration images may not be on a photo.
+GREATEST_GAIN = 16.0
+
+
+def equalise(
+    graph: ir.Graph, observed: dict[str, Observed]
+) -> tuple[ir.Graph, dict[str, Observed]]:
+    """The equalised graph, and `observed` as it would be for that graph."""
+    groups, pinned = _tied_groups(graph)
+    peaks = np.zeros(max(int(ids.max()) for ids in groups.values()) + 1, np.float32)
+    for name, ids in groups.items():
+        np.maximum.at(peaks, ids, np.maximum(-observed[name].low, observed[name].high))
+    # Every channel is brought to a peak of 1, which is also the image's own.
+    floors = np.zeros_like(peaks)
+    for ids in groups.values():
+        live = peaks[ids][peaks[ids] > 0]
+        np.maximum.at(floors, ids, np.median(live) / GREATEST_GAIN if live.size else 1.0)
+    gain_of_group: NDArray[Any] = 1 / np.maximum(np.maximum(peaks, floors), np.float32(1e-20))
+    gain_of_group[pinned] = 1
+    gains = {name: gain_of_group[ids] for name, ids in groups.items()}
+
+    ops = {}
+    for node in graph.nodes:
+        if isinstance(op := node.op, ir.Conv):
+            before, after = gains[node.inputs[0]], gains[node.output]
+            factors = (after / before)[:, None] if op.depthwise else after[:, None] / before
+            weight = op.weight * factors[:, :, None, None]
+            ops[node.output] = replace(op, weight=weight, bias=op.bias * after)
+    return graph.with_ops(ops), {name: observed[name].scaled(gains[name]) for name in gains}
+
+
+def _tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
+    """For each tensor, its channels' groups, which must share a gain; and the pinned group."""
+    ids, count = {}, 1
+    for name, shape in graph.shapes.items():
+        ids[name], count = np.arange(count, count + shape.channels), count + shape.channels
+    ties = [(ids[graph.input], PINNED), (ids[graph.output], PINNED)]
+    for node in graph.nodes:
+        ties += _ties(node, [ids[name] for name in node.inputs], ids[node.output])
+    left, right = np.concatenate([np.broadcast_arrays(*tie) for tie in ties], axis=1)
+    _, labels = connected_components(coo_array((np.ones(len(left)), (left, right)), (count, count)))
+    return {name: labels[channels] for name, channels in ids.items()}, labels[0]
+
+
+def _ties(node: ir.Node, inputs: list[Ids], output: Ids) -> Iterator[tuple[Ids, Ids]]:
+    if node.clamp not in (ir.UNCLAMPED, ir.RELU):
+        yield output, PINNED
+    match node.op:
+        case ir.Conv():
+            pass
+        case ir.Sigmoid():
+            yield from ((inputs[0], PINNED), (output, PINNED))
+        case ir.Arithmetic("mul"):
+            features, gate = sorted(inputs, key=len, reverse=True)
+            yield from ((features, output), (gate, PINNED))
+        case ir.Concat():
+            yield np.concatenate(inputs), output
+        case ir.DepthToSpace(block):
+            yield inputs[0], np.tile(output, block**2)
+        case ir.SpaceToDepth(block):
+            yield np.tile(inputs[0], block**2), output
+        case _:
+            yield from ((channels, output) for channels in inputs)

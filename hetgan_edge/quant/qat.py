@@ -1,0 +1,117 @@
+"""Quantization-aware training: the int8 network learns to give the float network's output.
+
+Requires an all-integer graph from PTQ. Weights, biases and activation ranges are trained for a
+fixed number of seeded steps; the integers and scales that result are the ones written.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torchao.quantization.pt2e import MinMaxObserver
+from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuantize
+
+from hetgan_edge.graph import execute, ir
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
+from hetgan_edge.quant.rounding import weight_limit
+
+STEPS = 400
+
+# Adam's step sizes: in integer steps for a weight or its output, as a share for a scale.
+WEIGHT_RATE = 0.02
+BIAS_RATE = 0.01
+SCALE_RATE = 0.004
+
+
+def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize:
+    low, high = (-128, 127) if limit is None else (-limit, limit)
+    quantizer = LearnableFakeQuantize(MinMaxObserver, low, high, dtype=torch.int8)
+    quantizer(torch.ones(1))  # creates the parameters
+    quantizer.disable_observer()
+    quantizer.scale.data.fill_(grid.scale)
+    quantizer.zero_point.data.fill_(grid.zero_point)
+    return quantizer
+
+
+class _Student:
+    def __init__(self, graph: ir.Graph, fixed: dict[str, ir.Grid]) -> None:
+        self.graph, self.owners = graph, grid_owners(graph, fixed)
+        self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
+        self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
+        self.convs = {n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv)}
+        self.weights, self.biases, self.rounders = {}, {}, {}
+        self.groups = []
+        for name, op in self.convs.items():
+            self.weights[name] = nn.Parameter(torch.from_numpy(op.integers()).float())
+            self.biases[name] = nn.Parameter(torch.tensor(op.bias))
+            self.rounders[name] = _quantizer(ir.Grid(1.0, 0), weight_limit(op, integer=True))
+            self.groups += [
+                {"params": [self.weights[name]], "lr": WEIGHT_RATE},
+                {"params": [self.biases[name]], "lr": BIAS_RATE * graph.grids[name].scale},
+            ]
+        for name, quantizer in self.activations.items():
+            if name not in self.fixed:
+                quantizer.scale.requires_grad_(True)
+                rate = SCALE_RATE * graph.grids[name].scale
+                self.groups.append({"params": [quantizer.scale], "lr": rate})
+
+    def kernel(self, name: str) -> Tensor:
+        integers: Tensor = self.rounders[name](self.weights[name])
+        return integers * torch.tensor(self.convs[name].weight_scale)[:, None, None, None]
+
+    def step(self, node: ir.Node, inputs: list[Tensor]) -> Tensor:
+        if isinstance(node.op, ir.Conv):
+            output = execute.convolve(
+                node.op, inputs[0], self.kernel(node.output), self.biases[node.output]
+            )
+        else:
+            output = execute.apply(node.op, inputs)
+        rounded: Tensor = self.activations[self.owners[node.output]](
+            execute.clamp(output, node.clamp)
+        )
+        return rounded
+
+    @torch.no_grad()
+    def result(self) -> ir.Graph:
+        ops = {
+            name: replace(
+                op, weight=self.kernel(name).numpy(), bias=self.biases[name].numpy().copy()
+            )
+            for name, op in self.convs.items()
+        }
+        grids = {}
+        for name, quantizer in self.activations.items():
+            start = self.graph.grids[name]
+            # A scale stays within reach of the int32 biases that were sized for it.
+            scale = float(np.clip(float(quantizer.scale), start.scale / 16, None))
+            grids[name] = start if name in self.fixed else replace(start, scale=scale)
+        return with_grids(self.graph.with_ops(ops), grids, self.owners, self.fixed)
+
+
+def train_quantized(
+    graph: ir.Graph,
+    teacher: ir.Graph,
+    fixed: dict[str, ir.Grid],
+    batches: Callable[[int], Tensor],
+    progress: Progress = silent,
+    steps: int = STEPS,
+) -> ir.Graph:
+    """`graph` after learning from `teacher` on `batches(step)`. `fixed` grids do not move."""
+    student = _Student(graph, fixed)
+    optimiser = torch.optim.Adam(student.groups, eps=1e-12)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    with torch.enable_grad():
+        for step in range(steps):
+            progress("Quantization-aware training", step / steps)
+            noisy = batches(step)
+            expected = execute.run(teacher, noisy).clamp(0, 1)
+            errors = (execute.walk(graph, noisy, student.step) - expected) * 255
+            optimiser.zero_grad()
+            # The logarithm weights patches as PSNR does: an error on a flat one costs the most.
+            torch.autograd.backward(errors.square().mean((1, 2, 3)).add(0.1).log().mean())
+            optimiser.step()
+            schedule.step()
+    return student.result()

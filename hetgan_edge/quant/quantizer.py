@@ -1,0 +1,138 @@
+"""From a float graph to the graph of any setting, sharing the work that settings have in common."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.geometry import measure_geometry
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant import ptq
+from hetgan_edge.quant.observe import Observed, observe
+from hetgan_edge.quant.ranges import bounded, choose_grids, fixed_grids
+from hetgan_edge.quant.sensitivity import most_sensitive, sensitivities
+from hetgan_edge.quant.settings import SETTINGS, Setting
+
+FITTED_PATCHES = 32
+JUDGED_PATCHES = 12
+PATCH_SIDE = 64
+SENSITIVITY_PATCHES = 3
+QAT_BATCH = 4
+QAT_SIDE = 48
+
+# `int8-mixed` keeps in float the layers that cause this share of the error.
+FLOAT_ERROR_SHARE = 0.6
+
+
+class Quantizer:
+    def __init__(
+        self, graph: ir.Graph, calibration: Calibration, source: object, progress: Progress = silent
+    ) -> None:
+        self.float_graph, self.calibration = graph, calibration
+        self.source, self.progress = source, progress
+        self.graph = _integer_ready(graph)
+        self._done: dict[Setting, ir.Graph] = {}
+
+    def __call__(self, setting: Setting) -> ir.Graph:
+        if setting.weights != "int8":
+            return self.float_graph
+        if setting not in self._done:
+            self._done[setting] = self._train() if setting.trained else self._quantize(setting)
+        return self._done[setting]
+
+    def _patches(self, count: int, side: int, seed: int) -> Tensor:
+        stride = measure_geometry(self.graph).stride
+        images = self.calibration.patches(count, max(-(-side // stride), 4) * stride, seed)
+        return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2)
+
+    @cached_property
+    def _fitted(self) -> Tensor:
+        return self._patches(FITTED_PATCHES, PATCH_SIDE, seed=0)
+
+    @cached_property
+    def judge(self) -> ptq.Judge:
+        return ptq.Judge.of(self.graph, self._patches(JUDGED_PATCHES, PATCH_SIDE, seed=1))
+
+    @cached_property
+    def _observed(self) -> dict[str, Observed]:
+        self.progress("Calibrating", 0.0)
+        observed = observe(self.graph, self._fitted)
+        for name, seen in observed.items():
+            if not np.isfinite(seen.high - seen.low).all():
+                raise InputError(f"{self.source}: node {name} overflows on the calibration images")
+        return observed
+
+    @cached_property
+    def _ranged(self) -> ir.Graph:
+        everything = ptq.with_integer_nodes(self.graph, self.graph.shapes)
+        return ptq.best_ranges(everything, self._observed, self.judge, self.progress)
+
+    @cached_property
+    def sensitivities(self) -> dict[str, float]:
+        count = SENSITIVITY_PATCHES
+        judge = ptq.Judge(self.judge.patches[:count], self.judge.expected[:count])
+        return sensitivities(self._ranged, judge, self.progress)
+
+    def _quantize(self, setting: Setting) -> ir.Graph:
+        names = {node.output for node in self.graph.nodes}
+        if setting.activations == "separable":
+            names = _separable(self.graph)
+        elif setting.activations == "robust":
+            names -= most_sensitive(self.sensitivities, FLOAT_ERROR_SHARE)
+        if setting.activations == "none":
+            start = self.float_graph
+        else:
+            ranged = self._ranged if setting.tuned else choose_grids(self.graph, self._observed, 0)
+            start = ptq.with_integer_nodes(ranged, names)
+        nearest = ptq.nearest_weights(start, names, setting.per_channel)
+        if not setting.tuned:
+            return nearest
+        fitted = ptq.fitted_weights(start, names, self._fitted, self.progress)
+        return min(fitted, nearest, key=self.judge.error)
+
+    def _train(self) -> ir.Graph:
+        from hetgan_edge.quant.qat import train_quantized
+
+        start = self(SETTINGS["int8-ptq"])
+        trained = train_quantized(
+            start,
+            self.graph,
+            fixed_grids(self.graph, self._observed),
+            lambda step: self._patches(QAT_BATCH, QAT_SIDE, seed=2 + step),
+            self.progress,
+        )
+        return min(trained, start, key=self.judge.error)
+
+
+def _integer_ready(graph: ir.Graph) -> ir.Graph:
+    """The same function, with every clamp on a node whose int8 form can apply it."""
+    nodes = []
+    for node in graph.nodes:
+        identity = ir.channel_map(np.ones(graph.shapes[node.output].channels))
+        node = replace(node, op=identity) if isinstance(node.op, ir.Clip) else node
+        if node.output == graph.output and bounded(node) and node.clamp[1] < 1:
+            # The output's grid is fixed, so it cannot be the one that clamps.
+            nodes.append(replace(node, output=f"{node.output}:clamped"))
+            node = ir.Node(identity, (nodes[-1].output,), node.output)
+        nodes.append(node)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _separable(graph: ir.Graph) -> set[str]:
+    """Depthwise convolutions, the pointwise ones beside them, and the adds between those."""
+    convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
+    depthwise = {name for name, op in convs.items() if op.depthwise and op.span != (1, 1)}
+    names = set(depthwise)
+    for node in graph.nodes:
+        neighbours = {*node.inputs, *(reader.output for reader in graph.consumers[node.output])}
+        if node.output in convs:
+            if convs[node.output].span == (1, 1) and neighbours & depthwise:
+                names.add(node.output)
+        elif names.issuperset(node.inputs):
+            names.add(node.output)
+    return names

@@ -1,0 +1,135 @@
+"""Choosing each tensor's int8 grid, within what XNNPACK accepts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hetgan_edge.graph import ir
+from hetgan_edge.quant.observe import Observed
+
+SMALLEST_SCALE = 1e-12
+
+
+def grid_for(low: float, high: float) -> ir.Grid:
+    """The grid that spans `low` <= 0 <= `high` and holds zero exactly."""
+    scale = float(np.float32(max((high - low) / 255, SMALLEST_SCALE)))
+    return ir.Grid(scale, min(round(-low / scale), 255) - 128)
+
+
+def bounded(node: ir.Node) -> bool:
+    """Whether the node's clamp has to come from its grid, as only ReLU can be fused."""
+    return node.clamp not in (ir.UNCLAMPED, ir.RELU)
+
+
+def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Grid]:
+    """The grids that are not free to choose."""
+    fixed = {n.output: ir.SIGMOID_GRID for n in graph.nodes if isinstance(n.op, ir.Sigmoid)}
+    fixed |= {graph.input: ir.PIXEL_GRID, graph.output: ir.PIXEL_GRID}
+    last = graph.nodes[-1]
+    if last.op in (ir.Arithmetic("add"), ir.Arithmetic("sub")) and graph.input in last.inputs:
+        # A residual in whole levels makes the final add exact: one rounding instead of two.
+        for node in graph.nodes:
+            if node.output in last.inputs and node.output not in fixed and not bounded(node):
+                seen = observed[node.output]
+                low, high = float(seen.low.min()), float(seen.high.max())
+                if high - low <= 1 and len(graph.consumers[node.output]) == 1:
+                    zero_point = round(-(low + high) / 2 * 255 - 0.5)
+                    fixed[node.output] = replace(ir.PIXEL_GRID, zero_point=min(zero_point, 127))
+    return fixed
+
+
+def grid_owners(graph: ir.Graph, fixed: dict[str, ir.Grid]) -> dict[str, str]:
+    """For each tensor, the one whose grid it shares.
+
+    Operators that only move values need one grid on both sides. Where sharing would cost range,
+    the sides keep their own and the writer converts between them.
+    """
+    owners = {name: name for name in graph.shapes}
+    settled = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
+    positive = {graph.input}
+    for node in graph.nodes:
+        moves = isinstance(node.op, ir.MOVERS)
+        if node.clamp[0] >= 0 or (moves and positive.issuperset(node.inputs)):
+            positive.add(node.output)
+        if moves and len(node.inputs) == 1 and node.inputs[0] in settled:
+            if node.output not in settled:
+                owners[node.output] = owners[node.inputs[0]]
+                settled.add(node.output)
+    for node in reversed(graph.nodes):
+        owner = owners[node.output]
+        for name in node.inputs if isinstance(node.op, ir.MOVERS) else ():
+            alike = (name in positive) == (owner in positive) and owner not in fixed
+            if name not in settled and (alike or len(graph.consumers[name]) == 1):
+                owners[name] = owner
+                settled.add(name)
+    return owners
+
+
+def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) -> ir.Graph:
+    """`graph` with a grid for every tensor.
+
+    `clip` runs from 0, which spans every value seen, to 1, which has the least squared error.
+    """
+    fixed = fixed_grids(graph, observed)
+    owners = grid_owners(graph, fixed)
+    grids = dict(fixed)
+    for owner in dict.fromkeys(owners.values()):
+        if owner not in fixed:
+            members = [observed[name] for name in owners if owners[name] == owner]
+            low = min(float(seen.low.min()) for seen in members)
+            high = max(float(seen.high.max()) for seen in members)
+            share = _best_share(observed[owner], low, high) ** clip if clip else 1.0
+            grids[owner] = grid_for(low * share, high * share)
+    return with_grids(graph, grids, owners, set(fixed))
+
+
+def _best_share(seen: Observed, low: float, high: float) -> float:
+    if high - low < 255 * SMALLEST_SCALE:
+        return 1.0
+    counts, edges = np.histogram(seen.sample[seen.sample != 0], 1024, (low, high))
+    values, shares = (edges[1:] + edges[:-1]) / 2, np.linspace(0.3, 1, 36)[:, None]
+    clipping = (values - values.clip(low * shares, high * shares)) ** 2
+    rounding = ((high - low) * shares / 255) ** 2 / 12
+    return float(shares[((clipping + rounding) @ counts).argmin(), 0]) if counts.any() else 1.0
+
+
+def with_grids(
+    graph: ir.Graph, grids: dict[str, ir.Grid], owners: dict[str, str], fixed: set[str]
+) -> ir.Graph:
+    """Give every tensor its owner's grid, widened until XNNPACK takes each ratio of scales.
+
+    Only a dead or nearly dead tensor is ever widened.
+    """
+    scales = {name: grid.scale for name, grid in grids.items()}
+    for _ in graph.nodes:
+        before = dict(scales)
+        for node in graph.nodes:
+            output = owners[node.output]
+            for names, factor, least, most in _ratio_limits(node):
+                inputs = [owners[name] for name in names]
+                product = factor * float(np.prod([scales[name] for name in inputs]))
+                free = [name for name in inputs if name not in fixed]
+                if product > most * scales[output] * 1.001 and output not in fixed:
+                    scales[output] = product / most
+                elif product < least * scales[output] / 1.001 and free:
+                    scales[min(free, key=scales.__getitem__)] *= least * scales[output] / product
+        if scales == before:
+            break
+    final = {name: replace(grids[name], scale=float(np.float32(scales[name]))) for name in grids}
+    return replace(graph, grids={name: final[owner] for name, owner in owners.items()})
+
+
+def _ratio_limits(node: ir.Node) -> Iterator[tuple[tuple[str, ...], float, float, float]]:
+    """Inputs, a factor on their scales' product, and that over the output scale's limits."""
+    match node.op:
+        case ir.Conv(weight=weight):
+            yield node.inputs, float(np.abs(weight).max()) / 64, 0.0, 32.0
+        case ir.Arithmetic("mul"):
+            yield node.inputs, 1.0, 2.0**-15, 128.0
+        case ir.Arithmetic():
+            yield from (((name,), 1.0, 2.0**-9, 128.0) for name in node.inputs)
+        case ir.LeakyRelu(slope):
+            yield node.inputs, 1.0, 1 / (200 * slope), 64.0
+        case op if isinstance(op, ir.MOVERS):
+            yield from (((name,), 1.0, 2.0**-7, 64.0) for name in node.inputs)

@@ -1,0 +1,99 @@
+"""Rounding a convolution's weights to int8, to the nearest or with compensation."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hetgan_edge.graph import execute
+from hetgan_edge.graph.ir import Array, Conv
+
+# x86 without VNNI adds two uint8 x int8 products in 16 bits. Within +-64 that cannot saturate,
+# and so ONNX Runtime gives the same result on every CPU. Depthwise kernels widen first.
+DENSE_LIMIT = 64
+DEPTHWISE_LIMIT = 127
+
+# The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
+# images rather than photos.
+ROUNDING_DAMPING = 0.002
+REFIT_DAMPING = 0.02
+
+
+def weight_limit(op: Conv, integer: bool) -> int:
+    return DENSE_LIMIT if integer and not op.depthwise else DEPTHWISE_LIMIT
+
+
+def weight_scales(op: Conv, input_scale: float | None, per_channel: bool = True) -> Array:
+    """Each output channel's scale. `input_scale` is None where activations stay float."""
+    scales = np.abs(op.weight).max((1, 2, 3)) / weight_limit(op, input_scale is not None)
+    if input_scale is not None:
+        # A channel with a bias and next to no weights would overflow its int32 bias.
+        scales = np.maximum(scales, np.abs(op.bias) / np.float32(input_scale * 2**24))
+    scales = np.maximum(scales, max(scales.max() * 1e-6, 1e-12)).astype(np.float32)
+    return scales if per_channel else np.full_like(scales, scales.max())
+
+
+def round_nearest(op: Conv, input_scale: float | None, per_channel: bool = True) -> Conv:
+    scales = weight_scales(op, input_scale, per_channel)
+    steps = scales[:, None, None, None]
+    return replace(op, weight=np.rint(op.weight / steps) * steps, weight_scale=scales)
+
+
+def round_compensated(op: Conv, input_scale: float | None, inputs: Tensor, target: Tensor) -> Conv:
+    """Integer weights that best give `target` from `inputs`, which carry the error so far.
+
+    A ridge regression first absorbs that error. Then, as in GPTQ (Frantar et al., 2022), weights
+    are rounded a column at a time while the columns still to come make up for it.
+    """
+    groups = len(op.weight) if op.depthwise else 1
+    columns, wanted = _sample(op, inputs, target)
+    weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1)
+    columns, wanted = columns - columns.mean(1, keepdim=True), wanted - wanted.mean(1, keepdim=True)
+    covariance = (columns.mT @ columns).double()
+    variance = covariance.diagonal(dim1=1, dim2=2).mean(1)[:, None, None] + 1e-20
+    ridge = variance * torch.eye(covariance.shape[1])
+    error = (columns.mT @ (wanted - columns @ weight.mT)).double()
+    weight = weight + torch.linalg.solve(covariance + REFIT_DAMPING * ridge, error).mT
+
+    op = replace(op, weight=weight.float().reshape(op.weight.shape).numpy())
+    scales, limit = weight_scales(op, input_scale), weight_limit(op, input_scale is not None)
+    steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
+    order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
+    damped = (covariance + ROUNDING_DAMPING * ridge)[:, order][:, :, order]
+    spread = torch.linalg.cholesky(torch.linalg.inv(damped), upper=True)
+    steps = steps[:, :, order]
+    for k in range(steps.shape[2]):
+        rounded = steps[:, :, k : k + 1].round().clamp(-limit, limit)
+        excess = (steps[:, :, k : k + 1] - rounded) / spread[:, None, k, k : k + 1]
+        steps[:, :, k:] -= excess * spread[:, None, k, k:]
+    integers = steps[:, :, order.argsort()].round().float().reshape(op.weight.shape).numpy()
+    return replace(op, weight=integers * scales[:, None, None, None], weight_scale=scales)
+
+
+def _sample(op: Conv, inputs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """At random output pixels: what the kernel sees, and `target`; each (groups, pixels, n)."""
+    count = max(8192, 12 * op.weight[0].size)
+    rng = np.random.default_rng(0)
+    n, y, x = (
+        torch.from_numpy(rng.integers(size, size=count))[:, None, None]
+        for size in (len(target), *target.shape[2:])
+    )
+    rows, columns = (
+        torch.arange(k) * d for k, d in zip(op.weight.shape[2:], op.dilation, strict=True)
+    )
+    if op.transposed:
+        # Output y reads input (y + padding - tap) / stride, where that is a whole number.
+        rows, columns = y + op.padding[0] - rows[:, None], x + op.padding[1] - columns
+        margin = max(op.span)
+        padded = F.pad(inputs, [margin] * 4).permute(0, 2, 3, 1)
+        hit = (rows % op.stride == 0) & (columns % op.stride == 0)
+        seen = padded[n, rows // op.stride + margin, columns // op.stride + margin] * hit[..., None]
+    else:
+        padded = execute.pad_for(op, inputs).permute(0, 2, 3, 1)
+        seen = padded[n, y * op.stride + rows[:, None], x * op.stride + columns]
+    wanted = target.permute(0, 2, 3, 1)[n, y, x].reshape(count, -1)
+    if op.depthwise:
+        return seen.permute(3, 0, 1, 2).flatten(2).contiguous(), wanted.T[:, :, None].contiguous()
+    return seen.permute(0, 3, 1, 2).reshape(1, count, -1), wanted[None]

@@ -1,0 +1,30 @@
+"""What each layer alone costs when it runs on integers."""
+
+from hetgan_edge.graph.ir import Graph
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.ptq import Judge, nearest_weights, with_integer_nodes
+
+
+def sensitivities(graph: Graph, judge: Judge, progress: Progress = silent) -> dict[str, float]:
+    """For each node of a float `graph` with grids: the output's squared error, in levels.
+
+    The last node is left out: it rounds to 8-bit pixels, as a float model's user does too.
+    """
+    errors: dict[str, float] = {}
+    for node in graph.nodes[:-1]:
+        progress("Measuring each layer", len(errors) / len(graph.nodes))
+        alone = {node.output}
+        errors[node.output] = judge.error(nearest_weights(with_integer_nodes(graph, alone), alone))
+    return errors
+
+
+def most_sensitive(errors: dict[str, float], share: float) -> set[str]:
+    """The fewest nodes that together cause `share` of the summed error."""
+    chosen: set[str] = set()
+    remaining = share * sum(errors.values())
+    for name in sorted(errors, key=errors.__getitem__, reverse=True):
+        if remaining <= 0:
+            break
+        chosen.add(name)
+        remaining -= errors[name]
+    return chosen

@@ -1,0 +1,1 @@
+"""Running exported files. Nothing here imports torch."""

@@ -1,0 +1,130 @@
+"""A model file, loaded, as a function from an image of any size to the denoised image."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime.engine import Engine
+from hetgan_edge.runtime.tiling import Span, plan_axis, round_up
+
+# Large enough that halos cost little, small enough that activations take a few hundred MB.
+HOST_TILE = 512
+
+
+@dataclass(frozen=True)
+class Denoiser:
+    """`name` is what to call the file in messages. Use one `Denoiser` from one thread at a time."""
+
+    engine: Engine
+    name: str
+    data: bytes = field(repr=False)
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
+        geometry = self.engine.geometry
+        side = round_up(tile or max(HOST_TILE, 4 * geometry.halo), geometry.stride)
+        if side <= 2 * geometry.halo:
+            raise InputError(f"{self.name}: needs a tile of over {2 * geometry.halo} pixels")
+        rows, columns = (
+            plan_axis(length, geometry, fixed or side, fixed is not None)
+            for length, fixed in zip((height, width), self.engine.size, strict=True)
+        )
+        return list(product(rows, columns))
+
+    def __call__(
+        self, image: Pixels, tile: int | None = None, progress: Progress = silent
+    ) -> Pixels:
+        """Denoise (height, width, the model's channels), giving the same shape and type.
+
+        The result does not depend on `tile`. Float results are not clipped.
+        """
+        return self.map_tiles(image, lambda pixels, _: self.run_tile(pixels), tile, progress)
+
+    def run_tile(self, pixels: Pixels) -> Pixels:
+        output = self.engine.run(self.engine.input.encode(pixels))
+        if output.dtype.kind == "f" and not np.isfinite(output).all():
+            raise InputError(f"{self.name}: gives NaN or infinite pixels")
+        return self.engine.output.decode(output, pixels.dtype)
+
+    def map_tiles(
+        self,
+        image: Pixels,
+        process: Callable[[Pixels, tuple[int, int]], Pixels],
+        tile: int | None = None,
+        progress: Progress = silent,
+    ) -> Pixels:
+        """Join the results of `process`, which gets each tile and its top left corner."""
+        result, plan = (
+            np.empty(image.shape, image.dtype),
+            self.plan(len(image), image.shape[1], tile),
+        )
+        for index, (row, column) in enumerate(plan):
+            output = process(cut(image, row, column), (row.read.start, column.read.start))
+            result[row.keep, column.keep] = output[row.inside, column.inside]
+            progress("Denoising", (index + 1) / len(plan))
+        return result
+
+
+def cut(image: Pixels, row: Span, column: Span) -> Pixels:
+    """A tile of `image`, mirrored past its bottom and right edges."""
+    if row.read.stop <= image.shape[0] and column.read.stop <= image.shape[1]:
+        return image[row.read, column.read]
+    indices = []
+    for span, length in zip((row, column), image.shape, strict=False):
+        folded = np.arange(span.read.start, span.read.stop) % (2 * length)
+        indices.append(np.minimum(folded, 2 * length - 1 - folded))
+    return image[np.ix_(*indices)]
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or every core that this process may use."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if not 1 <= threads <= 1024:
+        raise InputError(f"--threads must be from 1 to 1024, not {threads}")
+    return threads
+
+
+def open_bytes(data: bytes, name: str, threads: int | None = None) -> Denoiser:
+    """Load the contents of a file called `name`. Each runtime is imported only if needed."""
+    if name.lower().endswith(".tflite"):
+        from hetgan_edge.runtime.litert import LiteRTEngine
+
+        return Denoiser(LiteRTEngine(data, name, thread_count(threads)), name, data)
+    import onnx
+
+    from hetgan_edge.runtime.ort import OrtEngine
+
+    engine = OrtEngine(onnx.load_from_string(data), name, thread_count(threads))
+    return Denoiser(engine, name, data)
+
+
+def load_denoiser(model: str | Path = DEFAULT_MODEL, threads: int | None = None) -> Denoiser:
+    """Load a `.tflite` or `.onnx` file, or a bundled model's int8 file."""
+    path = bundled_int8(str(model)) if is_bundled(model) else locate(model)
+    if path.suffix.lower() == ".safetensors":
+        raise InputError(f"{path}: is a checkpoint; convert it first")
+    if path.suffix.lower() == ".tflite":
+        with blaming(path, "cannot read"):
+            return open_bytes(path.read_bytes(), str(path), threads)
+    from hetgan_edge.converters.onnx_file import load_onnx
+    from hetgan_edge.runtime.ort import OrtEngine
+
+    proto = load_onnx(path)
+    return Denoiser(
+        OrtEngine(proto, path, thread_count(threads)), str(path), proto.SerializeToString()
+    )

@@ -1,0 +1,128 @@
+"""Runs `.tflite` files in LiteRT, with XNNPACK."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.graph.layout import image_layout
+from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.runtime.engine import Encoding, Operators
+from hetgan_edge.runtime.tflite_file import TFLiteFile
+
+# Dynamic files are measured at a size that every usual stride divides.
+PROBE_SIDE = 192
+
+
+@contextmanager
+def native_log_hidden() -> Iterator[None]:
+    """LiteRT logs to the process's stderr from C++, and has no setting for it."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+class LiteRTEngine:
+    runtime = "litert"
+    free_dimensions: tuple[str, ...] = ()
+
+    def __init__(self, data: bytes, source: object, threads: int) -> None:
+        self._source, self._threads = source, threads
+        self._shape: tuple[int, ...] = ()
+        with blaming(source, "not a readable TFLite model"), native_log_hidden():
+            self._interpreter = Interpreter(model_content=data)
+            self.file = TFLiteFile(data, source)
+            self.card = self.file.card()
+            inputs, outputs = (
+                self._interpreter.get_input_details(),
+                self._interpreter.get_output_details(),
+            )
+            declared = [int(n) if n > 0 else None for n in inputs[0]["shape_signature"]]
+            layout = image_layout(len(inputs), len(outputs), declared, source)
+            self.channels, self._channels_first = layout.channels, layout.channels_first
+            self.input, self.output = _encodings(inputs[0], outputs[0])
+            self.quantized = self.file.has_integer_activations()
+            self.size = layout.size
+            if self.card:
+                if declared != [1, self.card.tile, self.card.tile, self.card.channels]:
+                    raise InputError(f"{source}: its input {declared} does not match its card")
+                self.size = None, None
+                self.geometry = Geometry(self.card.stride, self.card.receptive_radius)
+                self.macs_per_pixel: int | None = self.card.macs_per_pixel
+            else:
+                height, width = (side or PROBE_SIDE for side in self.size)
+                self._prepare(height, width)
+                for tensor in self._interpreter.get_tensor_details():
+                    self.file.graph.tensors[tensor["index"]].shape = tensor["shape"]
+                self.geometry, self.macs_per_pixel = self.file.estimate(height, width)
+
+    def _prepare(self, height: int, width: int) -> None:
+        if self._shape == (height, width):
+            return
+        with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
+            data = self.file.resized(self.card.tile, height, width) if self.card else self.file.data
+            self._interpreter = Interpreter(model_content=data, num_threads=self._threads)
+            (self._in,), (self._out,) = self.file.graph.inputs, self.file.graph.outputs
+            if not self.card and None in self.size:
+                shape = [height, width, self.channels]
+                shape = [shape[2], height, width] if self._channels_first else shape
+                self._interpreter.resize_tensor_input(self._in, [1, *shape])
+            self._interpreter.allocate_tensors()
+        self._shape = height, width
+
+    def run(self, tile: Pixels) -> Pixels:
+        self._prepare(*tile.shape[:2])
+        batch = (tile.transpose(2, 0, 1) if self._channels_first else tile)[None]
+        with blaming(self._source, "LiteRT cannot run it"):
+            self._interpreter.set_tensor(self._in, batch)
+            self._interpreter.invoke()
+            output: Pixels = self._interpreter.get_tensor(self._out)
+        if output.shape != batch.shape:
+            raise InputError(
+                f"{self._source}: turns {batch.shape} into {output.shape}, not an image"
+            )
+        return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
+
+    def operators(self) -> Operators:
+        """From a real load: what still runs outside XNNPACK's partitions."""
+        if self.card:
+            self._prepare(self.card.tile, self.card.tile)
+        nodes = self._interpreter._get_ops_details()
+        # A partition is listed after the nodes that it replaced, so it wins its outputs.
+        producers = {int(tensor): node for node in nodes for tensor in node["outputs"]}
+        running, pending = {}, [int(self._out)]
+        while pending:
+            node = producers.get(pending.pop())
+            if node and node["index"] not in running:
+                running[node["index"]] = node["op_name"]
+                pending += map(int, node["inputs"])
+        fallbacks = Counter(running.values())
+        partitions = fallbacks.pop("DELEGATE", 0)
+        counts = Counter(self.file.name(operator) for operator in self.file.graph.operators)
+        return Operators(dict(counts), dict(fallbacks), partitions)
+
+
+def _encodings(*tensors: dict[str, Any]) -> list[Encoding]:
+    """Integer tensors whose scale reaches far beyond 1 are taken to hold levels of 255."""
+    encodings = []
+    for tensor in tensors:
+        dtype, (scale, zero_point) = np.dtype(tensor["dtype"]), tensor["quantization"]
+        if dtype.kind == "f":
+            encodings.append(Encoding(dtype))
+        elif not scale:
+            encodings.append(Encoding(dtype, 1 / 255, int(np.iinfo(dtype).min)))
+        else:
+            levels = scale * (np.iinfo(dtype).max - zero_point) > 16
+            encodings.append(Encoding(dtype, scale / 255 if levels else scale, zero_point))
+    return encodings

@@ -1,0 +1,112 @@
+"""Reading a `.tflite` flatbuffer: its card, operators and geometry; and changing its tile."""
+
+import math
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.graph.ir import MOST_VALUES
+
+OPERATOR_NAMES = {
+    code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
+}
+
+
+class TFLiteFile:
+    """`data` must have passed LiteRT's verifier."""
+
+    def __init__(self, data: bytes, source: object) -> None:
+        self.data, self.source = data, source
+        self.model = schema.ModelT.InitFromPackedBuf(data)
+        self.graph = self.model.subgraphs[0]
+        for tensor in self.graph.tensors:
+            if tensor.shape is not None and math.prod(map(int, tensor.shape)) > 8 * MOST_VALUES:
+                raise InputError(f"{source}: holds a tensor of absurd size {tensor.shape.tolist()}")
+
+    def card(self) -> FileCard | None:
+        for entry in self.model.metadata or ():
+            if entry.name == CARD_KEY.encode():
+                text = bytes(self.model.buffers[entry.buffer].data)
+                return FileCard.parse(decode_card(text, self.source), self.source)
+        return None
+
+    def name(self, operator: Any) -> str:
+        code = self.model.operatorCodes[operator.opcodeIndex]
+        return OPERATOR_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
+
+    def has_integer_activations(self) -> bool:
+        integers = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)
+        written = (index for operator in self.graph.operators for index in operator.outputs)
+        return any(self.graph.tensors[index].type in integers for index in written)
+
+    def versions(self) -> dict[str, int]:
+        """The highest version that the file asks of each operator."""
+        codes = self.model.operatorCodes
+        return dict(
+            sorted((self.name(op), codes[op.opcodeIndex].version) for op in self.graph.operators)
+        )
+
+    def resized(self, tile: int, height: int, width: int) -> bytes:
+        """One of our own files, with another tile.
+
+        LiteRT's own resizing stops at a transposed convolution, whose output size is a constant.
+        """
+        data = bytearray(self.data)
+        model = schema.Model.GetRootAs(data)
+        graph = model.Subgraphs(0)
+        # Only tensors that descend from the image change; a dequantized kernel does not.
+        sizes = {int(self.graph.inputs[0]): np.zeros(2, int)}
+        for operator in self.graph.operators:
+            if sizes.keys() & set(operator.inputs):
+                padded = self.name(operator) in ("PAD", "PADV2")
+                amounts = self._constant(operator.inputs[1])[2:6] if padded else np.zeros(4, int)
+                sizes[int(operator.outputs[0])] = amounts.reshape(2, 2).sum(1)
+        shapes = [(graph.Tensors(index).ShapeAsNumpy(), pad) for index, pad in sizes.items()]
+        for operator in self.graph.operators:
+            if self.name(operator) == "TRANSPOSE_CONV":
+                buffer = model.Buffers(self.graph.tensors[operator.inputs[0]].buffer)
+                shapes.append((buffer.DataAsNumpy().view(np.int32), np.zeros(2, int)))
+        for shape, pad in shapes:
+            shape[1:3] = (shape[1:3] - pad) * (height, width) // tile + pad
+        return bytes(data)
+
+    def _constant(self, tensor: int) -> Any:
+        return np.frombuffer(self.model.buffers[self.graph.tensors[tensor].buffer].data, np.int32)
+
+    def estimate(self, height: int, width: int) -> tuple[Geometry, int]:
+        """For a file with no card: a bound on its geometry, and its MACs a pixel."""
+        tensors, stride, macs = self.graph.tensors, 1, 0
+        radii = {int(self.graph.inputs[0]): 0.0}
+        dilated = {int(self.graph.inputs[0]): 1}
+        for operator in self.graph.operators:
+            reached = [int(index) for index in operator.inputs if index in radii]
+            if not reached:
+                continue
+            name, options = self.name(operator), operator.builtinOptions
+            radius, block = max(radii[index] for index in reached), dilated[reached[0]]
+            if name == "SPACE_TO_BATCH_ND":
+                block = int(self._constant(operator.inputs[1]).max())
+            elif name == "BATCH_TO_SPACE_ND":
+                block = 1
+            elif "CONV" in name or "POOL" in name:
+                before, after = (tensors[i].shape for i in (reached[0], operator.outputs[0]))
+                spacings = [
+                    2 ** round(math.log2(height / shape[1] / block)) for shape in (before, after)
+                ]
+                stride = math.lcm(stride, *(max(int(spacing), 1) for spacing in spacings))
+                if "POOL" in name:
+                    span = max(options.filterHeight, options.filterWidth)
+                else:
+                    kernel = tensors[operator.inputs[1]].shape
+                    dilation = max(getattr(options, f"dilation{axis}Factor", 1) for axis in "HW")
+                    span = (max(kernel[1:3]) - 1) * dilation + 1
+                    applied = before if name == "TRANSPOSE_CONV" else after
+                    macs += math.prod(map(int, (*kernel, *applied[:3])))
+                radius += span // 2 * max(spacings) * block
+            for index in operator.outputs:
+                radii[int(index)], dilated[int(index)] = radius, block
+        return Geometry(stride, math.ceil(max(radii.values()))), round(macs / (height * width))

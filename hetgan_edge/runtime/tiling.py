@@ -1,0 +1,49 @@
+"""Cutting an image into tiles whose results join into exactly the whole-image result.
+
+Tiles start at multiples of the stride, overlap by the halo and lie inside the image, so the
+image's border is a tile's border and gets the same zero padding.
+"""
+
+from dataclasses import dataclass
+
+from hetgan_edge.graph.geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Span:
+    """Along one axis: a tile covers `read`, and its result is used for `keep`."""
+
+    read: slice
+    keep: slice
+
+    @property
+    def inside(self) -> slice:
+        """`keep`, counted from the tile's start."""
+        return slice(self.keep.start - self.read.start, self.keep.stop - self.read.start)
+
+
+def round_up(length: int, stride: int) -> int:
+    return -(-length // stride) * stride
+
+
+def plan_axis(length: int, geometry: Geometry, tile: int, fixed: bool) -> list[Span]:
+    """Equal tiles of `tile` pixels or, unless `fixed`, the smallest that need no more tiles.
+
+    The last may reach past `length`, into mirror padding.
+    """
+    stride = geometry.stride
+    padded = max(round_up(length, stride), tile if fixed else 0)
+    if padded <= tile:
+        return [Span(slice(0, padded), slice(0, length))]
+    # Another tool's static tile may be too small for its own receptive field.
+    halo = geometry.halo if tile > 2 * geometry.halo else tile // 4 // stride * stride
+    count = -(-(padded - 2 * halo) // (tile - 2 * halo))
+    if not fixed:
+        tile = round_up(-(-(padded - 2 * halo) // count), stride) + 2 * halo
+    spans, done = [], 0
+    while done < length:
+        start = min(max(done - halo, 0), padded - tile)
+        end = length if start + tile == padded else start + tile - halo
+        spans.append(Span(slice(start, start + tile), slice(done, end)))
+        done = end
+    return spans

@@ -1,0 +1,58 @@
+"""The state that `--resume` needs, in one safetensors file."""
+
+from pathlib import Path
+from typing import Literal
+
+import safetensors.torch
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from hetgan_edge.cards import CARD_KEY, WeightsCard, decode_card
+from hetgan_edge.errors import blaming
+from hetgan_edge.records import Record
+from hetgan_edge.training.learner import Learner
+
+STATE_KEY = "hetgan_edge_state"
+
+
+class Position(Record):
+    """How far a run is. Patches are a function of `step`, so this is its random state too."""
+
+    format: Literal[1] = 1
+    data: str  # a digest of the images' names and sizes
+    minutes: float | None = None  # the run's length, if it is set by time rather than steps
+    stage: int = 0
+    stage_step: int = 0
+    stage_seconds: float = 0.0
+    step: int = 0
+    pixels: int = 0
+    seconds: float = 0.0
+
+
+def serialise_state(learner: Learner, position: Position, card: WeightsCard) -> bytes:
+    tensors: dict[str, Tensor] = {}
+    for part, module in learner.modules.items():
+        tensors |= {f"{part}/weights/{name}": value for name, value in module.state_dict().items()}
+        for index, state in learner.optimisers[part].state_dict()["state"].items():
+            tensors |= {f"{part}/{index}/{key}": torch.as_tensor(v) for key, v in state.items()}
+    metadata = {STATE_KEY: position.model_dump_json(), CARD_KEY: card.model_dump_json()}
+    return safetensors.torch.save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata)
+
+
+def read_position(path: Path) -> Position:
+    with blaming(path, "cannot resume from it"), safe_open(path, "pt") as file:
+        return Position.parse(decode_card(file.metadata()[STATE_KEY], path), path)
+
+
+def restore_state(learner: Learner, path: Path) -> None:
+    with blaming(path, "cannot resume from it"):
+        groups: dict[str, dict[str, dict[str, Tensor]]] = {part: {} for part in learner.modules}
+        for name, value in safetensors.torch.load(path.read_bytes()).items():
+            part, group, key = name.split("/")
+            groups[part].setdefault(group, {})[key] = value
+        for part, module in learner.modules.items():
+            module.load_state_dict(groups[part].pop("weights"))
+            optimiser = learner.optimisers[part]
+            state = {int(index): values for index, values in groups[part].items()}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

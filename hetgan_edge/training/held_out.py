@@ -1,0 +1,49 @@
+"""The images that training never sees, and the network's PSNR on them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.noise import GaussianNoise, as_stored
+from hetgan_edge.images.pixels import Floats, centre_crop, to_float
+from hetgan_edge.training.losses import mse
+
+MOST_HELD_OUT = 16
+CROP_SIDE = 160
+
+
+def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Training and held-out samples. No seed is involved, so fine-tuning holds out the same."""
+    count = min(max(len(samples) // 20, 1), MOST_HELD_OUT)
+    held = {(2 * i + 1) * len(samples) // (2 * count) for i in range(count)}
+    return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]
+
+
+def as_batch(images: Floats, device: torch.device) -> Tensor:
+    """(N, H, W, C) as a channels-last (N, C, H, W) tensor."""
+    return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2).to(device)
+
+
+class HeldOut:
+    """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file."""
+
+    def __init__(
+        self, samples: Sequence[Sample], channels: int, noise: GaussianNoise, device: torch.device
+    ) -> None:
+        rng = np.random.default_rng(0)
+        self._pairs: list[tuple[Tensor, Tensor]] = []
+        for sample in samples:
+            clean, *partner = (to_float(centre_crop(i, CROP_SIDE)) for i in sample.read(channels))
+            noisy = partner[0] if partner else as_stored(noise.add(clean, rng))
+            self._pairs.append((as_batch(noisy[None], device), as_batch(clean[None], device)))
+
+    @torch.no_grad()
+    def psnr(self, network: nn.Module) -> float:
+        training = network.training
+        network.eval()
+        errors = torch.cat([mse(network(noisy).clamp(0, 1), clean) for noisy, clean in self._pairs])
+        network.train(training)
+        return float(-10 * errors.clamp(min=1e-10).log10().mean())

@@ -1,0 +1,92 @@
+"""One stage's optimisers and its training step."""
+
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.models.discriminator import Discriminator
+from hetgan_edge.training import losses
+from hetgan_edge.training.machine import Machine
+from hetgan_edge.training.recipe import Stage
+from hetgan_edge.training.soap import Soap
+
+PLAIN_LOSSES = {"mse": losses.mse, "log-mse": losses.log_mse, "mse+ms-ssim": losses.mse_ms_ssim}
+
+# The discriminator's dense layer has millions of weights: too large for SOAP, and its logits
+# saturate at the generator's rate.
+DISCRIMINATOR_RATE = 1e-4
+
+
+class Learner:
+    """Trains `network` in place, with the discriminator if the stage has one."""
+
+    def __init__(self, network: nn.Module, channels: int, stage: Stage, machine: Machine) -> None:
+        self.network, self.stage, self.machine = network, stage, machine
+        network.train().requires_grad_(stage.layers == "all")
+        network.get_submodule("last").requires_grad_(True)
+        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        optimiser = Soap if stage.optimiser == "soap" else torch.optim.Adam
+        self.modules = {"network": network}
+        self.optimisers: dict[str, torch.optim.Optimizer] = {
+            "network": optimiser(trained, lr=stage.rate)
+        }
+        if stage.loss == "heterogeneous" and stage.discriminator:
+            critic = Discriminator(channels, stage.patch).to(machine.device)
+            self.modules["discriminator"] = critic
+            self.optimisers["discriminator"] = torch.optim.Adam(
+                critic.parameters(), DISCRIMINATOR_RATE, betas=(0.5, 0.999)
+            )
+        self._replicas = {name: machine.replicate(module) for name, module in self.modules.items()}
+
+    def step(self, noisy: Tensor, clean: Tensor, step: int, progress: float) -> dict[str, Tensor]:
+        """Update the weights from one batch, and return the values worth plotting."""
+        frozen = self.stage.layers == "last" or progress >= self.stage.freeze_norm_after
+        if frozen and self.network.training:
+            self.share_statistics()
+            self.network.eval()
+        self.optimisers["network"].param_groups[0]["lr"] = self.stage.rate_at(step, progress)
+        with self.machine.autocast():
+            denoised = self._replicas["network"](noisy)
+        if self.stage.loss == "heterogeneous":
+            values = self._heterogeneous(denoised, clean)
+        else:
+            values = {"loss": PLAIN_LOSSES[self.stage.loss](denoised, clean)}
+        self._descend("network", values["loss"])
+        values["psnr"] = -10 * losses.mse(denoised, clean).clamp(min=1e-10).log10()
+        return {name: value.detach().mean() for name, value in values.items()}
+
+    def share_statistics(self) -> None:
+        """Give every process the same BatchNorm statistics."""
+        for name, buffer in self.network.named_buffers():
+            if name.endswith(("running_mean", "running_var")):
+                buffer.copy_(self.machine.average(buffer))
+
+    def _heterogeneous(self, denoised: Tensor, clean: Tensor) -> dict[str, Tensor]:
+        """HetGAN equation 4, after a step of the discriminator."""
+        values = {
+            "residual": losses.residual_loss(denoised, clean),
+            "structural": losses.structural_loss(denoised, clean),
+        }
+        fixed = losses.KAPPA if self.stage.alpha == "adaptive" else self.stage.alpha
+        values["alpha"] = torch.full_like(values["residual"], fixed)
+        if critic := self.modules.get("discriminator"):
+            # Clean and denoised patches share a batch, or BatchNorm would hide their difference.
+            both = torch.cat([clean, denoised])
+            critic.requires_grad_(True)
+            with self.machine.autocast():
+                logits = self._replicas["discriminator"](both.detach())
+            values["discriminator"] = losses.discriminator_loss(*logits.chunk(2))
+            self._descend("discriminator", values["discriminator"])
+            critic.requires_grad_(False)
+            with self.machine.autocast():
+                clean_logits, denoised_logits = critic(both).chunk(2)
+            values["gan"] = losses.gan_loss(denoised_logits)
+            if self.stage.alpha == "adaptive":
+                values["alpha"] = losses.adaptive_alpha(clean_logits, denoised_logits)
+        loss = values["residual"] + values.get("gan", 0) + values["alpha"] * values["structural"]
+        return {"loss": loss, **values}
+
+    def _descend(self, name: str, loss: Tensor) -> None:
+        self.modules[name].zero_grad()
+        torch.autograd.backward(loss.mean())
+        nn.utils.clip_grad_norm_(self.modules[name].parameters(), 1.0)
+        self.optimisers[name].step()

@@ -1,0 +1,62 @@
+"""Recipes: a network, its noise and its stages of training, as TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from hetgan_edge.cards import Layout, Name
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.records import Record
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class Stage(Record):
+    """One optimiser on one loss. `docs/training.md` describes each key."""
+
+    steps: int = Field(ge=1, le=10**9)
+    batch: int = Field(8, ge=1, le=65536)
+    patch: int = Field(48, ge=8, le=1024)
+    loss: Literal["mse", "log-mse", "heterogeneous", "mse+ms-ssim"] = "log-mse"
+    alpha: Literal["adaptive"] | float = "adaptive"
+    discriminator: bool = True
+    layers: Literal["all", "last"] = "all"
+    optimiser: Literal["soap", "adam"] = "soap"
+    rate: float = Field(3e-3, gt=0)
+    schedule: Literal["linear", "step"] = "linear"
+    warmup: int = Field(50, ge=0, le=10**9)
+    hold: float = Field(0.3, ge=0, lt=1)
+    decay: float = Field(0.9, gt=0, le=1)
+    decay_every: int = Field(2000, ge=1, le=10**9)
+    freeze_norm_after: float = Field(1.0, ge=0, le=1)
+
+    def rate_at(self, step: int, progress: float) -> float:
+        """The learning rate at the stage's `step`, when a share `progress` of it is done."""
+        warm = min((step + 1) / max(self.warmup, 1), 1.0)
+        if self.schedule == "step":
+            return self.rate * warm * self.decay ** (step // self.decay_every)
+        return self.rate * warm * min((1 - progress) / (1 - self.hold), 1.0)
+
+
+class Recipe(Record):
+    format: Literal[1] = 1
+    name: Name
+    seed: int = Field(0, ge=0, lt=2**63)
+    clipped_share: float = Field(0.5, ge=0, le=1)
+    model: Layout
+    noise: GaussianNoise = GaussianNoise()
+    stages: list[Stage] = Field(min_length=1)
+
+
+def load_recipe(recipe: str | Path) -> Recipe:
+    """A bundled recipe by name, or a TOML file. Its name defaults to the file's."""
+    bundled = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    path = bundled.get(recipe, Path(recipe)) if isinstance(recipe, str) else recipe
+    with blaming(path, "not a readable TOML recipe"):
+        if not path.exists():
+            raise InputError(f"{recipe}: no such file, and not a recipe ({', '.join(bundled)})")
+        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return Recipe.parse({"name": path.stem} | fields, path)

@@ -1,0 +1,121 @@
+"""`train`: checks the request, then starts, fine-tunes or resumes a run."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from hetgan_edge.cards import DataSet, Training, WeightsCard
+from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.patches import Patches
+from hetgan_edge.errors import InputError
+from hetgan_edge.models.catalogue import locate, read_weights_card
+from hetgan_edge.models.weights import build_network, load_network
+from hetgan_edge.outputs import require_writable
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.training.checkpoint import Position, read_position
+from hetgan_edge.training.held_out import HeldOut, split
+from hetgan_edge.training.loop import STATE_FILE, Run
+from hetgan_edge.training.machine import Machine, open_machine
+from hetgan_edge.training.recipe import Recipe, load_recipe
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    weights: Path
+    card: WeightsCard
+
+
+def train(
+    recipe: str | Path,
+    data: str | Path | Sequence[str | Path],
+    output: str | Path,
+    *,
+    minutes: float | None = None,
+    init: str | Path | None = None,
+    resume: bool = False,
+    progress: Progress = silent,
+) -> TrainResult:
+    """Train `recipe` on the folders in `data` and write `<output>/<name>.safetensors`.
+
+    `minutes` fits the whole schedule into that time, in place of the recipe's steps. `init`
+    gives the starting weights. `resume` goes on from the last checkpoint in `output`.
+    """
+    plan, folder = load_recipe(recipe), Path(output)
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise InputError(f"--minutes must be above 0, not {minutes}")
+    paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
+    folders = {path.resolve(): list_samples(path) for path in paths}
+    samples = [sample for found in folders.values() for sample in found]
+    if len(samples) < 2:
+        raise InputError(f"{', '.join(map(str, paths))}: training needs two images or more")
+    digest = hashlib.sha256(repr([(s.name, s.size) for s in samples]).encode()).hexdigest()
+
+    require_writable(folder)
+    if resume:
+        card, position = _resumed(folder / STATE_FILE, plan, digest, minutes)
+    else:
+        for existing in (folder / STATE_FILE, folder / f"{plan.name}.safetensors"):
+            if existing.exists():
+                raise InputError(f"{existing}: exists; pass --resume, or choose another folder")
+    start = None if init is None or resume else _starting_card(init, plan)
+
+    with open_machine() as machine, torch.random.fork_rng(devices=[]):
+        _check_stages(plan, machine, recipe)
+        torch.manual_seed(plan.seed)
+        network = load_network(init) if init and start else build_network(plan.model)
+        network.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if not resume:
+            position = Position(data=digest, minutes=minutes)
+            record = Training(
+                recipe=plan.model_dump(mode="json"),
+                data=[DataSet(name=path.name, images=len(s)) for path, s in folders.items()],
+                steps=0,
+                pixels=0,
+                minutes=0,
+                hardware=str(machine),
+                before=start.training if start else None,
+            )
+            noise = plan.noise if any(sample.noisy is None for sample in samples) else None
+            card = WeightsCard(name=plan.name, layout=plan.model, noise=noise, training=record)
+        seen, unseen = split(samples)
+        channels = plan.model.channels
+        patches = Patches(seen, channels, plan.noise, plan.clipped_share, plan.seed)
+        held_out = HeldOut(unseen, channels, plan.noise, machine.device)
+        machine.average(torch.zeros(1))  # No process writes until all have checked the folder.
+        report = progress if machine.rank == 0 else silent
+        run = Run(plan, network, card, position, patches, held_out, machine, folder, report)
+        run.finish(resume)
+    return TrainResult(run.weights, run.card)
+
+
+def _resumed(
+    state: Path, plan: Recipe, digest: str, minutes: float | None
+) -> tuple[WeightsCard, Position]:
+    position, card = read_position(state), read_weights_card(state)
+    if not card.training or Recipe.parse(card.training.recipe, state) != plan:
+        raise InputError(f"{state}: was started with another recipe; use --init to change it")
+    if position.data != digest:
+        raise InputError(f"{state}: was started on other images; use --init to change them")
+    return card, position if minutes is None else position.model_copy(update={"minutes": minutes})
+
+
+def _starting_card(init: str | Path, plan: Recipe) -> WeightsCard:
+    card = read_weights_card(locate(init))
+    if card.layout != plan.model:
+        raise InputError(f"{init}: its layout ({card.layout}) is not the recipe's ({plan.model})")
+    return card
+
+
+def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
+    for stage in plan.stages:
+        if stage.batch % machine.processes:
+            raise InputError(
+                f"{source}: a batch of {stage.batch} cannot be split "
+                f"over {machine.processes} processes"
+            )
+        if stage.loss == "mse+ms-ssim" and stage.patch < 11:
+            raise InputError(f"{source}: MS-SSIM needs a patch of 11 pixels or more")

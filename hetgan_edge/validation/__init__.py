@@ -1,0 +1,1 @@
+"""Metrics, protocols, the gate and the report."""

@@ -1,0 +1,184 @@
+"""Scores model files in their real runtimes, each against its float reference."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import InputError
+from hetgan_edge.images.pixels import Pixels, from_float, to_float
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.validation.metrics.psnr import psnr
+from hetgan_edge.validation.protocols import Case, Images
+from hetgan_edge.validation.scores import Scores, measure
+
+CROP_SIDE = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    model: str
+    setting: str
+    denoiser: Denoiser
+
+
+@dataclass(frozen=True, eq=False)
+class Crops:
+    """Where a file is furthest from float in its worst image, as 8-bit pixels."""
+
+    noisy: Pixels
+    reference: Pixels
+    output: Pixels
+
+
+@dataclass(frozen=True)
+class Row:
+    """One file's mean scores. The fields from `drop` on compare it with float, if that was run.
+
+    `colour_shift` is the mean difference in each channel, in levels. `agreement` is the PSNR
+    between this file and the other format of the same setting.
+    """
+
+    model: str
+    setting: str
+    file: str
+    runtime: str
+    size_bytes: int
+    ms_per_megapixel: float
+    psnr: float
+    ssim: float
+    vif: float
+    fsim: float
+    images: dict[str, Scores] = field(repr=False)
+    drop: Scores | None = None
+    psnr_against_float: float | None = None
+    colour_shift: list[float] | None = None
+    worst_image: str | None = None
+    worst_drop: float | None = None
+    agreement: float | None = None
+    crops: Crops | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(self.psnr, self.ssim, self.vif, self.fsim)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The files of one model on one set of images, and the scores of the noisy input."""
+
+    data: str
+    protocol: str
+    inputs_sha256: str
+    noisy: Scores
+    rows: list[Row]
+
+
+class _Tally:
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.seconds = self.megapixels = 0.0
+        self.images: dict[str, Scores] = {}
+        self.against_float: list[float] = []
+        self.shifts: list[Pixels] = []
+        self.agreements: list[float] = []
+        self.worst: tuple[float, str, Crops] | None = None
+
+    def run(self, case: Case) -> Pixels:
+        """Score the case, and give the output in levels."""
+        started = time.perf_counter()
+        output = self.candidate.denoiser(case.noisy)
+        self.seconds += time.perf_counter() - started
+        self.megapixels += output[..., 0].size / 1e6
+        output = to_float(output).clip(0, 1)
+        self.images[case.name] = measure(case.clean, output)
+        return output * 255
+
+    def compare(self, case: Case, output: Pixels, reference: Pixels, reference_psnr: float) -> None:
+        self.against_float.append(psnr(reference, output))
+        self.shifts.append((output - reference).mean((0, 1), dtype=np.float64))
+        drop = reference_psnr - self.images[case.name].psnr
+        if self.worst is None or drop > self.worst[0]:
+            self.worst = drop, case.name, _crops(to_float(case.noisy) * 255, reference, output)
+
+    def row(self, reference: "_Tally | None") -> Row:
+        candidate, scores = self.candidate, Scores.mean(self.images.values())
+        compared: dict[str, Any] = {}
+        if reference and self.worst:
+            compared = {
+                "drop": Scores.mean(reference.images.values()) - scores,
+                "psnr_against_float": float(np.mean(self.against_float)),
+                "colour_shift": np.mean(self.shifts, axis=0).tolist(),
+                "worst_drop": self.worst[0],
+                "worst_image": self.worst[1],
+                "crops": self.worst[2],
+            }
+        return Row(
+            candidate.model,
+            candidate.setting,
+            Path(candidate.denoiser.name).name,
+            candidate.denoiser.engine.runtime,
+            len(candidate.denoiser.data),
+            1000 * self.seconds / self.megapixels,
+            **asdict(scores),
+            images=self.images,
+            agreement=float(np.mean(self.agreements)) if self.agreements else None,
+            **compared,
+        )
+
+
+def evaluate(
+    candidates: Sequence[Candidate],
+    images: Images,
+    noise: GaussianNoise,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score files of one model. If the first is `fp32`, the rest are compared with it."""
+    for candidate in candidates:
+        if images.protocol == "paper" and candidate.denoiser.engine.quantized:
+            raise InputError(
+                f"{candidate.denoiser.name}: is quantized, so it cannot be given the paper "
+                "protocol's unclipped noise; use --protocol device"
+            )
+    tallies = [_Tally(candidate) for candidate in candidates]
+    reference = tallies[0] if candidates[0].setting == "fp32" else None
+    noisy: list[Scores] = []
+    digests = []
+    for case in images.cases(candidates[0].denoiser.engine.channels, noise):
+        progress("Validating", len(noisy) / len(images.samples))
+        noisy.append(measure(case.clean, case.noisy))
+        stored = (from_float(to_float(image), np.uint8) for image in (case.clean, case.noisy))
+        digests.append(hashlib.sha256(np.stack(list(stored)).tobytes()).digest())
+        outputs = [tallies[0].run(case)]
+        for previous, tally in pairwise(tallies):
+            outputs[1:] = [outputs[-1], tally.run(case)]
+            if reference:
+                tally.compare(case, outputs[-1], outputs[0], reference.images[case.name].psnr)
+            if previous.candidate.setting == tally.candidate.setting:
+                tally.agreements.append(psnr(*outputs[1:]))
+    rows = [tally.row(reference) for tally in tallies]
+    digest = hashlib.sha256(b"".join([images.protocol.encode(), *sorted(digests)])).hexdigest()
+    return Evaluation(images.describe(noise), images.protocol, digest, Scores.mean(noisy), rows)
+
+
+def _crops(noisy: Pixels, reference: Pixels, output: Pixels) -> Crops:
+    error = np.square(output - reference).sum(2)
+    half = CROP_SIDE // 2
+    for axis in (0, 1):
+        error = np.add.reduceat(error, np.arange(0, error.shape[axis], half), axis)
+    cell = np.unravel_index(error.argmax(), error.shape)
+    top, left = (
+        max(min(int(index) * half - half // 2, side - CROP_SIDE), 0)
+        for index, side in zip(cell, noisy.shape, strict=False)
+    )
+    window = np.s_[top : top + CROP_SIDE, left : left + CROP_SIDE]
+    return Crops(
+        *(from_float(image[window] / 255, np.uint8) for image in (noisy, reference, output))
+    )

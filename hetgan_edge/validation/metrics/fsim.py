@@ -1,0 +1,80 @@
+"""Feature similarity on luminance (Zhang, Zhang, Mou and Zhang, 2011)."""
+
+import math
+
+import numpy as np
+from scipy import fft, ndimage
+
+from hetgan_edge.images.pixels import Pixels, pad_to
+
+SCALES = 4
+ORIENTATIONS = 4
+SHORTEST_WAVELENGTH = 6
+CONGRUENCY_OFFSET = 0.85
+GRADIENT_OFFSET = 160.0
+SCHARR = np.array([[3, 0, -3], [10, 0, -10], [3, 0, -3]]) / 16
+SMALLEST_SIDE = 8
+
+
+def fsim(reference: Pixels, image: Pixels) -> float:
+    """Of two planes: similarity of phase congruency and gradient, weighted by the congruency."""
+    first, second = (_shrink(pad_to(p, SMALLEST_SIDE, SMALLEST_SIDE)) for p in (reference, image))
+    bank = _log_gabor_bank(*first.shape)
+    congruencies = _phase_congruency(first, bank), _phase_congruency(second, bank)
+    similarity = _similarity(*congruencies, CONGRUENCY_OFFSET)
+    similarity *= _similarity(_gradient(first), _gradient(second), GRADIENT_OFFSET)
+    weights = np.maximum(*congruencies)
+    # Featureless images have no congruency to weight by.
+    return float(np.average(similarity, weights=weights if weights.any() else None))
+
+
+def _similarity(first: Pixels, second: Pixels, offset: float) -> Pixels:
+    ratio: Pixels = (2 * first * second + offset) / (first**2 + second**2 + offset)
+    return ratio
+
+
+def _shrink(plane: Pixels) -> Pixels:
+    """Average down to about 256 pixels, the viewing scale that the metric assumes."""
+    factor = max(1, math.floor(min(plane.shape) / 256 + 0.5))
+    origin = factor % 2 - 1
+    mean: Pixels = ndimage.uniform_filter(plane, factor, np.float64, "constant", origin=origin)
+    return mean[::factor, ::factor]
+
+
+def _gradient(plane: Pixels) -> Pixels:
+    across, down = (ndimage.convolve(plane, k, mode="constant") for k in (SCHARR, SCHARR.T))
+    magnitude: Pixels = np.hypot(across, down)
+    return magnitude
+
+
+def _log_gabor_bank(height: int, width: int) -> Pixels:
+    """Frequency responses (orientations, scales, height, width)."""
+    y, x = (fft.fftfreq(n) * n / (n - n % 2) for n in (height, width))
+    radius, angle = np.hypot(x, y[:, None]), np.arctan2(-y[:, None], x)
+    low_pass = 1 / (1 + (radius / 0.45) ** 30)
+    radius[0, 0] = 1
+    wavelengths = SHORTEST_WAVELENGTH * 2.0 ** np.arange(SCALES)[:, None, None]
+    radial = np.exp(-(np.log(radius * wavelengths) ** 2) / (2 * math.log(0.55) ** 2)) * low_pass
+    radial[:, 0, 0] = 0
+    step = math.pi / ORIENTATIONS
+    turn = (angle - step * np.arange(ORIENTATIONS)[:, None, None] + math.pi) % math.tau - math.pi
+    bank: Pixels = np.exp(-(turn**2) / (2 * (step / 1.2) ** 2))[:, None] * radial
+    return bank
+
+
+def _phase_congruency(plane: Pixels, bank: Pixels) -> Pixels:
+    """Kovesi's measure, less the energy that noise would give."""
+    spectrum = fft.fft2(plane)
+    energy, amplitude = np.zeros(plane.shape), np.zeros(plane.shape)
+    for filters in bank:
+        responses = fft.ifft2(spectrum * filters)
+        total = responses.sum(0)
+        aligned = responses * (total / (np.abs(total) + 1e-4)).conj()
+        # The finest scale is mostly noise, whose amplitude follows a Rayleigh distribution.
+        power = np.median(np.abs(responses[0]) ** 2) / math.log(2) / np.square(filters[0]).sum()
+        rayleigh = math.sqrt(power * plane.size * np.square(fft.ifft2(filters.sum(0)).real).sum())
+        threshold = rayleigh * (math.sqrt(math.pi / 2) + 2 * math.sqrt(2 - math.pi / 2)) / 1.7
+        energy += np.maximum((aligned.real - np.abs(aligned.imag)).sum(0) - threshold, 0)
+        amplitude += np.abs(responses).sum(0)
+    congruency: Pixels = energy / np.maximum(amplitude, 1e-4)
+    return congruency

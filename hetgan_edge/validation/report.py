@@ -1,0 +1,50 @@
+"""The result of a validation, as a table, as JSON and as files."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hetgan_edge.validation.evaluate import Evaluation, Row
+
+
+@dataclass(frozen=True)
+class Report:
+    """`sensitivity` is, by model and layer, the squared error that layer alone causes in int8."""
+
+    evaluations: list[Evaluation]
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    sensitivity: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for evaluation in self.evaluations for row in evaluation.rows]
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [
+            {key: value for key, value in asdict(row).items() if key != "crops"}
+            | {"data": run.data, "protocol": run.protocol, "noisy": asdict(run.noisy)}
+            for run in self.evaluations
+            for row in run.rows
+        ]
+        summary = {
+            "format": 1,
+            "passed": self.passed,
+            "failures": self.failures,
+            "notes": self.notes,
+        }
+        return summary | {"rows": rows, "sensitivity": self.sensitivity}
+
+    def files(self, folder: Path) -> dict[Path, bytes]:
+        from hetgan_edge.validation.report_page import render_page
+
+        page = render_page(self.evaluations, self.failures, self.notes, self.sensitivity)
+        return {
+            folder / "report.html": page.encode(errors="replace"),
+            folder / "report.json": json.dumps(self.as_json(), indent=2).encode(),
+        }
