@@ -101,7 +101,12 @@ class _Writer:
         if grid not in forms:
             form, value = next(iter(forms.items()))
             value = self.convert("DequantizeLinear", value, form) if form else value
-            forms[grid] = self.convert("QuantizeLinear", value, grid) if grid else value
+            if grid:
+                forms[grid] = self.convert("QuantizeLinear", value, grid)
+            else:
+                # ONNX Runtime would quantize a float convolution that directly follows. This
+                # does nothing, and stands between them.
+                forms[grid] = self.emit("Max", value, self.constant(np.array(-3e38, np.float32)))
         return forms[grid]
 
     def write(self, node: ir.Node) -> None:
@@ -126,12 +131,10 @@ class _Writer:
         value = self._operator(node, inputs)
         low, high = node.clamp
         if grid:
+            value = self.convert("QuantizeLinear", value, grid)
             if low == 0 and grid.zero_point > -128:
                 # A ReLU between a convolution and its quantizer would keep them from fusing.
-                value = self.convert("QuantizeLinear", value, grid)
                 value = self.emit("Clip", value, self._grids[grid][1])
-            else:
-                value = self.convert("QuantizeLinear", value, grid)
         elif node.clamp == ir.RELU:
             value = self.emit("Relu", value)
         elif node.clamp != ir.UNCLAMPED:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, assert_never
 
 import numpy as np
@@ -63,12 +64,16 @@ class _Writer:
         """The tensor in this form, converted if it was produced in another."""
         forms = self._forms[name]
         if grid not in forms:
-            produced, converted = (
-                next(iter(forms.values())),
-                self.activation(self.shape(name), grid),
-            )
-            kind = "QUANTIZE" if grid else "DEQUANTIZE"
-            forms[grid] = self.file.operator(kind, 2, [produced], converted)
+            form, produced = next(iter(forms.items()))
+            forms[grid] = converted = self.activation(self.shape(name), grid)
+            if form and grid:
+                # XNNPACK's own requantization has an 8-bit multiplier, which shifts colours.
+                ones = np.ones(self.graph.shapes[name].channels, np.float32)
+                copy = self._parameters(replace(ir.channel_map(ones), weight_scale=ones), form)
+                options = schema.DepthwiseConv2DOptionsT(schema.Padding.SAME, 1, 1, 1)
+                self.file.operator("DEPTHWISE_CONV_2D", 3, [produced, *copy], converted, options)
+            else:
+                self.file.operator("QUANTIZE" if grid else "DEQUANTIZE", 2, [produced], converted)
         return forms[grid]
 
     def write(self, node: ir.Node) -> None:

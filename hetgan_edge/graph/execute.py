@@ -107,6 +107,8 @@ def as_node_sees(graph: ir.Graph, node: ir.Node, inputs: list[Tensor]) -> list[T
 def as_node_gives(graph: ir.Graph, node: ir.Node, output: Tensor) -> Tensor:
     """An operator's `output`, clamped and, for an integer node, rounded."""
     output = clamp(output, node.clamp)
+    if node.integer and isinstance(node.op, ir.Sigmoid):
+        output = snap(output, ir.SIGMOID_GRID)
     return snap(output, graph.grids[node.output]) if node.integer else output
 
 

@@ -97,15 +97,14 @@ def train_quantized(
     fixed: dict[str, ir.Grid],
     batches: Callable[[int], Tensor],
     progress: Progress = silent,
-    steps: int = STEPS,
 ) -> ir.Graph:
     """`graph` after learning from `teacher` on `batches(step)`. `fixed` grids do not move."""
     student = _Student(graph, fixed)
     optimiser = torch.optim.Adam(student.groups, eps=1e-12)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, STEPS)
     with torch.enable_grad():
-        for step in range(steps):
-            progress("Quantization-aware training", step / steps)
+        for step in range(STEPS):
+            progress("Quantization-aware training", step / STEPS)
             noisy = batches(step)
             expected = execute.run(teacher, noisy).clamp(0, 1)
             errors = (execute.walk(graph, noisy, student.step) - expected) * 255

@@ -1,0 +1,91 @@
+"""Every operator, through the reader, quantization, both writers and the tiler."""
+
+import os
+from functools import cache
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.quant import quantizer
+from hetgan_edge.quant.settings import SETTINGS
+from tests.random_models import BLOCKS, random_model
+from tests.support import distance, execute, export, exporter_for, photo, with_noise
+
+SEEDS = range(int(os.environ.get("HETGAN_EDGE_GRAPHS", len(BLOCKS) // 2)))
+FORMATS = ("tflite", "onnx")
+
+
+@pytest.fixture(autouse=True)
+def little_calibration(monkeypatch):
+    monkeypatch.setattr(quantizer, "PATCH_SIDE", 24)
+    monkeypatch.setattr(quantizer, "FITTED_PATCHES", 12)
+    monkeypatch.setattr(quantizer, "JUDGED_PATCHES", 3)
+
+
+@cache
+def prepared(seed):
+    module, channels = random_model(seed)
+    graph = read_onnx(export(module, (1, channels, 24, 36)), "random")
+    return module, exporter_for(graph), with_noise(photo(36, 48, seed)[..., :channels])
+
+
+def denoiser(seed, setting, suffix):
+    return prepared(seed)[1](SETTINGS[setting]).candidate(suffix, threads=1).denoiser
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_float_files_equal_pytorch(seed):
+    module, _, noisy = prepared(seed)
+    image = noisy.astype(np.float32) / 255
+    with torch.no_grad():
+        expected = module(torch.from_numpy(image).permute(2, 0, 1)[None])[0].permute(1, 2, 0)
+    for suffix in FORMATS:
+        assert distance(denoiser(seed, "fp32", suffix)(image), expected) < 1e-5
+        assert distance(denoiser(seed, "fp16", suffix)(image), expected) < 2e-3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_int8_files_agree_and_stay_near_float(seed):
+    _, exporter, noisy = prepared(seed)
+    image = noisy.astype(np.float32) / 255
+    simulated = execute(exporter(SETTINGS["int8-ptq"]).graph, image) * 255
+    exact = execute(exporter.source.graph, image).clip(0, 1) * 255
+    for suffix in FORMATS:
+        output = denoiser(seed, "int8-ptq", suffix)(noisy)
+        assert np.abs(output - simulated).mean() < 0.15
+        assert np.abs(output - exact).mean() < 1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_int8_files_stay_on_the_fast_path(seed):
+    tflite, ort = (denoiser(seed, "int8-ptq", suffix) for suffix in FORMATS)
+    assert set(tflite.engine.operators().fallbacks) <= {"PADV2"}
+    assert ort.engine.operators().fallbacks == {}
+    onnx.checker.check_model(ort.data, full_check=True)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_tiles_join_into_the_whole_image_result(seed):
+    geometry = prepared(seed)[1].geometry
+    tile = 2 * geometry.halo + 6 * geometry.stride
+    channels = prepared(seed)[2].shape[2]
+    image = np.random.default_rng(seed).integers(
+        0, 256, (2 * tile + 1, tile + 4, channels), np.uint8
+    )
+    for suffix in FORMATS:
+        model = denoiser(seed, "int8-ptq", suffix)
+        assert len(model.plan(*image.shape[:2], tile)) >= 4
+        np.testing.assert_array_equal(model(image, tile), model(image, 1000))
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+@pytest.mark.parametrize("setting", ["int8-per-tensor", "int8-weights", "int8-dsc", "int8-mixed"])
+def test_other_settings_run_as_simulated(seed, setting):
+    _, exporter, noisy = prepared(seed)
+    graph = exporter(SETTINGS[setting]).graph
+    simulated = execute(graph, noisy.astype(np.float32) / 255).clip(0, 1) * 255
+    for suffix in FORMATS:
+        assert np.abs(denoiser(seed, setting, suffix)(noisy) - np.rint(simulated)).mean() < 0.15

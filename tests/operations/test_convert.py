@@ -1,0 +1,143 @@
+import json
+import shutil
+
+import numpy as np
+import onnxruntime
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import hetgan_edge
+from hetgan_edge.quant import qat
+from tests.support import distance, photo, save_image, with_noise
+
+NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
+
+
+@pytest.fixture(scope="module")
+def converted(model, clean, tmp_path_factory):
+    return hetgan_edge.convert(
+        model, "int8", tmp_path_factory.mktemp("out"), val=clean, sigma=20, tile=64
+    )
+
+
+@pytest.fixture
+def short_qat(monkeypatch):
+    monkeypatch.setattr(qat, "STEPS", 3)
+
+
+def test_int8_writes_both_files_a_card_and_a_report(converted):
+    assert [path.name for path in converted.files] == NAMES
+    assert sorted(path.name for path in converted.files[0].parent.iterdir()) == sorted(NAMES)
+    card = json.loads(converted.files[2].read_text())
+    assert (card["format"], card["tile"], card["halo"], card["noise"]["sigma"]) == (1, 64, 1, 20)
+    for path in converted.files[:2]:
+        assert hetgan_edge.open_denoiser(path).engine.card.model_dump(mode="json") == card
+
+
+def test_the_files_follow_the_contract_with_no_code_of_ours(converted):
+    noisy = with_noise(photo(64, 64))
+    interpreter = Interpreter(str(converted.files[0]))
+    for end in (*interpreter.get_input_details(), *interpreter.get_output_details()):
+        assert (end["dtype"], list(end["shape"])) == (np.int8, [1, 64, 64, 3])
+        assert end["quantization"] == pytest.approx((1 / 255, -128))
+    signed = interpreter.get_signature_runner()(noisy=(noisy ^ 0x80).view(np.int8)[None])[
+        "denoised"
+    ]
+    (unsigned,) = onnxruntime.InferenceSession(converted.files[1]).run(None, {"noisy": noisy[None]})
+    np.testing.assert_array_equal(
+        signed[0].view(np.uint8) ^ 0x80, hetgan_edge.denoise(noisy, model=converted.files[0])
+    )
+    assert distance(unsigned, signed.view(np.uint8) ^ 0x80) <= 1
+
+
+def test_the_cards_quality_is_that_of_the_written_files(converted, model, clean):
+    report = hetgan_edge.validate([*converted.files[:2], model], clean, sigma=20)
+    assert [row.setting for row in report.rows] == ["fp32", "int8-ptq", "int8-ptq"]
+    for row, quality in zip(report.rows[1:], converted.card.quality.values(), strict=True):
+        assert (row.psnr, row.drop.psnr) == pytest.approx(
+            (quality.psnr, quality.psnr_drop), abs=1e-3
+        )
+    assert [row.size_bytes for row in converted.report.rows[1:]] == [
+        p.stat().st_size for p in converted.files[:2]
+    ]
+
+
+def test_the_same_inputs_give_the_same_bytes(converted, model, clean, tmp_path):
+    again = hetgan_edge.convert(model, "int8", tmp_path, val=clean, sigma=20, tile=64)
+    assert [path.read_bytes() for path in again.files[:3]] == [
+        path.read_bytes() for path in converted.files[:3]
+    ]
+
+
+def test_with_no_data_it_says_what_it_used(cli, checkpoint, tmp_path):
+    status, output, errors = cli("convert", checkpoint, "--int8", "-o", tmp_path)
+    assert status == 0
+    assert all(
+        words in output
+        for words in ("dead-leaves", "scikit-image", "int8-ptq met", "Lost against float")
+    )
+    assert "Rounding weights" in errors
+
+
+@pytest.mark.parametrize(
+    ("flags", "precision"),
+    [((), "fp32"), (("--fp16",), "fp16"), (("--setting", "int8-weights"), "int8-weights")],
+)
+def test_files_with_float_activations_take_float_pixels(
+    cli, model, clean, tmp_path, flags, precision
+):
+    status, output, _ = cli(
+        "convert", model, *flags, "--val", clean, "--calib", clean, "-o", tmp_path, "--json"
+    )
+    card = json.loads(output)["card"]
+    assert (status, card["precision"], card["tflite_type"]) == (0, precision, "float32")
+    engine = hetgan_edge.open_denoiser(tmp_path / f"tiny.{precision}.tflite").engine
+    assert (engine.input.dtype, engine.operators().partitions, engine.operators().fallbacks) == (
+        "float32",
+        1,
+        {},
+    )
+
+
+@pytest.mark.parametrize(("flags", "last"), [((), "int8-qat"), (("--allow-mixed",), "int8-mixed")])
+def test_a_missed_budget_leaves_the_report_and_no_model(
+    cli, model, clean, tmp_path, short_qat, flags, last
+):
+    status, _, errors = cli(
+        "convert", model, "--int8", "--max-drop", "-1", *flags, "--val", clean, "-o", tmp_path
+    )
+    assert (status, sorted(path.name for path in tmp_path.iterdir())) == (1, NAMES[3:])
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["passed"], report["rows"][1]["setting"], report["rows"][-1]["setting"]) == (
+        False,
+        "int8-ptq",
+        last,
+    )
+    assert "the limit is -1" in errors
+
+
+def test_names_in_the_report_stay_text(model, tmp_path):
+    save_image(tmp_path / "val" / "<img src=x onerror=alert(1)>$a_$.png", photo(24, 24))
+    source = shutil.copy(model, tmp_path / "<script>$x^$.onnx")
+    page = (
+        hetgan_edge.convert(source, "int8-minmax", tmp_path, val=tmp_path / "val")
+        .files[3]
+        .read_text()
+    )
+    assert "&lt;img src=x" in page
+    assert "<img src=x" not in page and "<script" not in page
+
+
+def test_the_source_file_is_never_replaced(model, clean, tmp_path):
+    exported = hetgan_edge.convert(model, "fp32", tmp_path, val=clean).files[1]
+    with pytest.raises(hetgan_edge.InputError, match="is an input"):
+        hetgan_edge.convert(exported, "fp32", tmp_path, val=clean)
+
+
+def test_android_assets_get_the_model_and_its_card(model, clean, tmp_path):
+    main = tmp_path / "project/app/src/main"
+    main.mkdir(parents=True)
+    (main / "AndroidManifest.xml").touch()
+    hetgan_edge.convert(model, "int8", tmp_path / "out", val=clean, android=tmp_path / "project")
+    for name in NAMES[:3]:
+        assert (main / "assets" / name).read_bytes() == (tmp_path / "out" / name).read_bytes()

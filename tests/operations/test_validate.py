@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+
+import hetgan_edge
+from hetgan_edge import InputError
+from hetgan_edge.quant import qat
+from hetgan_edge.quant.settings import SETTINGS
+from tests.support import Net, export, photo, save_image, smoother, with_noise
+
+
+def test_the_protocols_differ_in_clipping(model, tmp_path):
+    save_image(tmp_path / "black.png", np.zeros((200, 200, 3), np.uint8))
+    paper, device = (
+        hetgan_edge.validate(model, tmp_path, protocol=p).evaluations[0]
+        for p in ("paper", "device")
+    )
+    # Clipping at black removes half of the noise's power.
+    assert (paper.noisy.psnr, device.noisy.psnr) == pytest.approx((20.17, 23.18), abs=0.06)
+
+
+def test_the_paper_protocol_refuses_int8(clean):
+    path = hetgan_edge.open_denoiser().name
+    with pytest.raises(InputError, match="use --protocol device"):
+        hetgan_edge.validate(path, clean, protocol="paper")
+
+
+def test_pairs_are_scored_on_their_own_noise(model, tmp_path):
+    clean = save_image(tmp_path / "clean/a.png", photo(30, 30))
+    noisy = save_image(tmp_path / "noisy/a.bmp", with_noise(photo(30, 30), 40))
+    report = hetgan_edge.validate(model, tmp_path)
+    assert report.rows[0].scores == hetgan_edge.score(
+        clean, hetgan_edge.denoise(noisy, tmp_path / "out.png", model=model)
+    )
+    assert report.notes == []
+
+
+def test_all_settings_are_scored_in_both_formats(cli, model, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(qat, "STEPS", 3)
+    status, output, _ = cli(
+        "validate", model, "--data", clean, "--settings", "all", "-o", tmp_path, "--json"
+    )
+    rows = json.loads(output)["rows"]
+    assert status == 0
+    assert [(row["setting"], row["runtime"]) for row in rows] == [
+        (s, r) for s in SETTINGS for r in ("litert", "onnxruntime")
+    ]
+    assert all(
+        abs(row["drop"]["psnr"]) < 0.1 and row["psnr_against_float"] > 45 for row in rows[1:]
+    )
+    assert "Sensitivity" in (tmp_path / "report.html").read_text()
+
+
+def test_a_gate_with_nothing_to_compare_is_refused(model, clean):
+    with pytest.raises(InputError, match="needs a float model and a file made from it"):
+        hetgan_edge.validate(model, clean, max_drop=0.1)
+
+
+@pytest.mark.parametrize("metric", ["psnr", "ssim", "vif", "fsim"])
+def test_a_baseline_catches_a_worse_model_in_each_metric(model, clean, tmp_path, metric):
+    hetgan_edge.validate(model, clean, output=tmp_path)
+    baseline = tmp_path / "baseline.json"
+    assert hetgan_edge.assert_quality(model, clean, baseline=baseline, **{metric: 0}).passed
+    onnx.save(export(Net(lambda m, x: 0.3 * m.a(x), a=smoother())), tmp_path / model.name)
+    with pytest.raises(AssertionError, match=f"{metric.upper()} against the baseline"):
+        hetgan_edge.assert_quality(
+            tmp_path / model.name, clean, baseline=baseline, **{metric: 0.001}
+        )
+
+
+def test_a_baseline_holds_for_renamed_images_but_not_other_noise(model, clean, tmp_path):
+    hetgan_edge.validate(model, clean, output=tmp_path)
+    baseline, moved = tmp_path / "baseline.json", shutil.copytree(clean, tmp_path / "moved")
+    saved = baseline.read_bytes()
+    (moved / "0.png").rename(moved / "z.png")
+    assert hetgan_edge.validate(model, moved, baseline=baseline, output=tmp_path).passed
+    assert baseline.read_bytes() == saved
+    with pytest.raises(InputError, match="other images or noise"):
+        hetgan_edge.validate(model, clean, sigma=10, baseline=baseline)

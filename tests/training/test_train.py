@@ -1,0 +1,171 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import hetgan_edge
+from hetgan_edge import InputError, load_network, train
+from hetgan_edge.training import learner, loop
+from hetgan_edge.training.recipe import RECIPES, load_recipe
+
+MODEL = '[model]\nfamily = "hetgan"\nblocks = 1\nwidth = 8\n'
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    def write(*stages, model=MODEL):
+        common = "[[stages]]\nbatch = 2\npatch = 12\nwarmup = 2\n"
+        path = tmp_path / "mine.toml"
+        path.write_text(
+            model + "".join(common + stage.replace("; ", "\n") + "\n" for stage in stages)
+        )
+        return path
+
+    return write
+
+
+def changed(first, second, tolerance=0.0):
+    before, after = (load_network(path).state_dict() for path in (first, second))
+    return {name for name in before if (before[name] - after[name]).abs().max() > tolerance}
+
+
+def stop_at(step):
+    def progress(activity, _):
+        if activity.split(",")[0].endswith(f"step {step}"):
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("optimiser", ["soap", "adam"])
+def test_training_denoises_and_logs_its_curves(recipe, clean, tmp_path, optimiser):
+    start = train(recipe("steps = 1; rate = 1e-9"), clean, tmp_path / "a").card.training
+    result = train(
+        recipe(f'steps = 60; rate = 0.03; optimiser = "{optimiser}"'), clean, tmp_path / "b"
+    )
+    assert result.card.training.validation_psnr > start.validation_psnr + 2
+    assert (result.card.training.steps, result.weights.name) == (60, "mine.safetensors")
+    curves = EventAccumulator(str(tmp_path / "b" / "curves")).Reload()
+    assert len(curves.Scalars("training/loss")) == 6
+
+
+@pytest.mark.parametrize("step", [7, 13, 16])
+def test_a_resumed_run_ends_on_the_same_weights(recipe, clean, tmp_path, monkeypatch, step):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    path = recipe("steps = 12; freeze_norm_after = 0.5", 'steps = 5; loss = "heterogeneous"')
+    whole = train(path, clean, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        train(path, clean, tmp_path / "broken", progress=stop_at(step))
+    assert not changed(whole.weights, train(path, clean, tmp_path / "broken", resume=True).weights)
+
+
+def test_two_processes_learn_what_one_does(recipe, clean, tmp_path):
+    path = recipe('steps = 6; freeze_norm_after = 0; optimiser = "adam"; rate = 1e-3')
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        f"--master-port={port}",
+    ]
+    command = [
+        *launcher,
+        "-m",
+        "hetgan_edge",
+        "train",
+        path,
+        "--data",
+        clean,
+        "-o",
+        tmp_path / "two",
+    ]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | loopback, check=False
+    )
+    assert (done.returncode, done.stdout.count("Wrote")) == (0, 1), done.stderr
+    assert not changed(
+        train(path, clean, tmp_path / "one").weights, tmp_path / "two/mine.safetensors", 1e-3
+    )
+
+
+def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_weights(
+    recipe, clean, tmp_path, monkeypatch
+):
+    calls = iter([1.0] * 4 + [float("nan")])
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setitem(
+        learner.PLAIN_LOSSES, "log-mse", lambda a, b: (a - b).square().mean() * next(calls)
+    )
+    with pytest.raises(hetgan_edge.TrainingDivergedError, match="at step 5"):
+        train(recipe("steps = 9"), clean, tmp_path)
+    assert load_network(tmp_path / "mine.safetensors").last.weight.abs().sum() > 0
+
+
+def test_the_dense_second_stage_moves_only_the_last_layer(recipe, clean, tmp_path):
+    dense = '[model]\nfamily = "dense"\nblocks = 1\nseparable = true\n'
+    base = train(recipe("steps = 3", model=dense), clean, tmp_path / "a")
+    path = recipe('steps = 3; loss = "mse+ms-ssim"; layers = "last"', model=dense)
+    tuned = train(path, clean, tmp_path / "b", init=base.weights)
+    assert changed(base.weights, tuned.weights) == {"last.weight"}
+    assert tuned.card.training.before == base.card.training
+
+
+def test_the_ablations_each_train_differently(recipe, clean, tmp_path):
+    stages = [
+        f'steps = 3; loss = "heterogeneous"; {more}'
+        for more in ("", "alpha = 1.0", "discriminator = false")
+    ]
+    full, *others = (
+        train(recipe(s), clean, tmp_path / str(i)).weights for i, s in enumerate(stages)
+    )
+    assert all("last.weight" in changed(full, other) for other in others)
+
+
+def test_minutes_replace_the_steps(cli, recipe, clean, tmp_path):
+    path = recipe("steps = 1000000000")
+    status, output, _ = cli(
+        "train", path, "--data", clean, clean, "-o", tmp_path / "a", "--minutes", 0.001
+    )
+    assert status == 0
+    assert 1 <= int(output.split()[0]) < 10**9
+
+
+def test_a_run_is_neither_overwritten_nor_resumed_as_another(recipe, clean, tmp_path):
+    train(recipe("steps = 1"), clean, tmp_path)
+    with pytest.raises(InputError, match="pass --resume"):
+        train(recipe("steps = 1"), clean, tmp_path)
+    with pytest.raises(InputError, match="another recipe"):
+        train(recipe("steps = 2"), clean, tmp_path, resume=True)
+    with pytest.raises(InputError, match="is not the recipe's"):
+        train(recipe("steps = 1"), clean, tmp_path / "new", init="hetgan-mse-25")
+
+
+def test_training_leaves_the_callers_random_state(recipe, clean, tmp_path):
+    before = torch.get_rng_state()
+    train(recipe("steps = 1"), clean, tmp_path)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_misspelt_key_is_named(recipe):
+    with pytest.raises(InputError, match=r"mine\.toml: unknown key 'stages\.0\.stpes'"):
+        load_recipe(recipe("stpes = 5"))
+
+
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
+def test_bundled_recipes_read_the_same_when_saved_on_windows(path, tmp_path):
+    (tmp_path / path.name).write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_recipe(tmp_path / path.name) == load_recipe(path.stem)
+
+
+def test_the_papers_schedule_decays_by_a_tenth_every_2000_steps():
+    stage = load_recipe("hetgan-paper-25").stages[0]
+    assert [stage.rate_at(step, 0) for step in (0, 1999, 4000)] == pytest.approx(
+        [0.03, 0.03, 0.0243]
+    )
