@@ -28,6 +28,7 @@ class Reply:
     def cause(self) -> str:
         """The line most likely to say what went wrong."""
         lines = f"{self.output}\n{self.errors}".strip().splitlines()
+        lines = [line for line in lines if not line.startswith(("INFO", "VERBOSE"))] or lines
         return lines[-1].strip()[:300] if lines else f"exit status {self.status}"
 
 

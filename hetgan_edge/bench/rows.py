@@ -39,8 +39,8 @@ class Subject:
 class Timing:
     """What a device reported. A figure that its tool does not give is None.
 
-    `delegated` is the share of operators on the fast path. `difference` is the furthest that the
-    device's output is from the host's on a test tile, in levels of 255.
+    `delegated` is the share of operators on the fast path. `difference` is how far the
+    device's output is from the host's on a test tile: a root mean square, in levels of 255.
     """
 
     device: str

@@ -15,8 +15,8 @@ from hetgan_edge.bench.rows import Subject, Timing
 from hetgan_edge.errors import InputError
 from hetgan_edge.progress import Progress
 
-# CPUs round requantization differently; a broken kernel is off by far more.
-LARGEST_DIFFERENCE = 4.0
+# Runtimes round differently, by a fraction of a level; a broken kernel is off by far more.
+LARGEST_DIFFERENCE = 2.0
 
 
 def time_over_ssh(
@@ -63,7 +63,7 @@ def _checked(subject: Subject, result: dict[str, Any]) -> Timing:
     """The timing, with how far the device's output is from this machine's."""
     ours = run_probe(subject, [*probe_arguments(subject, None, 0), "--with-output"])
     here, there = (np.frombuffer(base64.b64decode(r["output"]), "<f4") for r in (ours, result))
-    difference = float(np.nan_to_num(np.abs(here - there), nan=255, posinf=255).max())
-    wrong = f"its output is up to {difference:.0f} levels from this machine's"
+    difference = float(np.nan_to_num(np.sqrt(np.square(here - there).mean()), nan=255, posinf=255))
+    wrong = f"its output is {difference:.0f} levels from this machine's"
     problem = wrong if difference > LARGEST_DIFFERENCE else None
     return replace(summarise([result]), difference=difference, problem=problem)

@@ -16,7 +16,7 @@ Activation = schema.ActivationFunctionType
 FUSED = {ir.RELU: Activation.RELU, (0.0, 6.0): Activation.RELU6}
 
 # The oldest operator versions that have what we use, as (float, int8), where that is not 1.
-# DEPTH_TO_SPACE stays at 1 for int8: tflite-runtime 2.14 runs that and refuses version 2.
+# DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
 VERSIONS = {
     "CONV_2D": (1, 3),
     "DEPTHWISE_CONV_2D": (2, 3),
@@ -102,8 +102,6 @@ class _Writer:
         current = inputs[0]
         for name, others, options in steps:
             version = VERSIONS.get(name, (1, 1))[node.integer]
-            if name == "TRANSPOSE_CONV" and options.fusedActivationFunction:
-                version = 4
             output = self.define(node.output, grid)
             current = self.file.operator(name, version, [current, *others], output, options)
 

@@ -1,5 +1,6 @@
 """Run as a module, rebuilds the bundled int8 files from the bundled weights."""
 
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hetgan_edge.models.catalogue import bundled_int8, bundled_names
@@ -12,8 +13,9 @@ def rebuild(name: str) -> None:
         result = convert(name, "int8", folder)
         if not result.passed:
             raise SystemExit("\n".join(result.report.failures))
-        (tflite,) = (path for path in result.files if path.suffix == ".tflite")
-        write_files({bundled_int8(name): tflite.read_bytes()})
+        # The card is for the Android demo, which does not read the one inside the file.
+        targets = [bundled_int8(name).with_suffix(suffix) for suffix in (".tflite", ".json")]
+        write_files({path: Path(folder, path.name).read_bytes() for path in targets})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from hetgan_edge.operations.options import (
 )
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
+from hetgan_edge.quant.settings import FOREIGN, SETTINGS, Setting, find_setting
 from hetgan_edge.runtime.denoiser import load_denoiser
 from hetgan_edge.validation.baseline import Baseline
 from hetgan_edge.validation.evaluate import Candidate, evaluate
@@ -72,6 +72,7 @@ def validate(
                 group.candidates + part.candidates, key=lambda c: c.setting != "fp32"
             )
             group.sensitivities |= part.sensitivities
+    _adopt_foreign_files(groups)
     if limits.any and not saved:
         _require_comparisons(list(groups.values()))
 
@@ -144,7 +145,7 @@ def _open(
                 _Group(card.noise, [Candidate(card.name, card.setting, denoiser)]),
             )
         else:
-            kind = "as given" if denoiser.engine.quantized else "fp32"
+            kind = FOREIGN if denoiser.engine.quantized else "fp32"
             yield denoiser.sha256, _Group(None, [Candidate(Path(model).stem, kind, denoiser)])
         return
 
@@ -170,6 +171,15 @@ def _open(
         if export.graph.grids:
             group.sensitivities = exporter.quantizer.sensitivities
     yield source.sha256, group
+
+
+def _adopt_foreign_files(groups: dict[str, _Group]) -> None:
+    """Another tool's quantized file names no source, so it goes with the only float model."""
+    floats = [group for group in groups.values() if group.candidates[0].setting == "fp32"]
+    for key, group in list(groups.items()) if len(floats) == 1 else ():
+        engines = [each.candidates[0].denoiser.engine for each in (group, floats[0])]
+        if group.candidates[0].setting == FOREIGN and engines[0].channels == engines[1].channels:
+            floats[0].candidates += groups.pop(key).candidates
 
 
 def _require_comparisons(groups: list[_Group]) -> None:

@@ -18,8 +18,12 @@ def grid_for(low: float, high: float) -> ir.Grid:
 
 
 def bounded(node: ir.Node) -> bool:
-    """Whether the node's clamp has to come from its grid, as only ReLU can be fused."""
-    return node.clamp not in (ir.UNCLAMPED, ir.RELU)
+    """Whether the node's clamp has to come from its grid.
+
+    Only ReLU can be fused, and GPU back ends refuse even that on a transposed convolution.
+    """
+    fuses = not (isinstance(node.op, ir.Conv) and node.op.transposed)
+    return node.clamp != ir.UNCLAMPED and not (node.clamp == ir.RELU and fuses)
 
 
 def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Grid]:

@@ -33,6 +33,9 @@ SETTINGS = {
     )
 }
 
+# What tables show as the setting of another tool's quantized file.
+FOREIGN = "as given"
+
 
 def find_setting(name: str) -> Setting:
     if name not in SETTINGS:

@@ -27,13 +27,13 @@ GPU_OPERATORS = {
 # The newest version of those operators that tflite-runtime 2.14 registers.
 VERSIONS_IN_2_14 = {
     "ABS": 5, "ADD": 5, "AVERAGE_POOL_2D": 3, "BATCH_TO_SPACE_ND": 4, "CAST": 5,
-    "CONCATENATION": 4, "CONV_2D": 7, "DEPTHWISE_CONV_2D": 7, "DEPTH_TO_SPACE": 1, "DEQUANTIZE": 5,
+    "CONCATENATION": 4, "CONV_2D": 7, "DEPTHWISE_CONV_2D": 7, "DEPTH_TO_SPACE": 2, "DEQUANTIZE": 5,
     "DIV": 2, "ELU": 1, "EXP": 2, "FULLY_CONNECTED": 10, "GELU": 2, "HARD_SWISH": 1,
     "LEAKY_RELU": 2, "LOGISTIC": 3, "MAXIMUM": 4, "MAX_POOL_2D": 3, "MEAN": 3, "MINIMUM": 4,
     "MIRROR_PAD": 3, "MUL": 7, "PACK": 4, "PAD": 4, "PADV2": 4, "PRELU": 1, "QUANTIZE": 3,
     "RELU": 3, "RELU6": 3, "RELU_0_TO_1": 1, "RESHAPE": 1, "RESIZE_BILINEAR": 4,
     "RESIZE_NEAREST_NEIGHBOR": 4, "SHAPE": 1, "SLICE": 6, "SOFTMAX": 3, "SPACE_TO_BATCH_ND": 4,
-    "SPACE_TO_DEPTH": 2, "SPLIT": 4, "SQRT": 1, "STRIDED_SLICE": 7, "SUB": 5, "TANH": 3,
+    "SPACE_TO_DEPTH": 2, "SPLIT": 4, "SQRT": 1, "STRIDED_SLICE": 8, "SUB": 5, "TANH": 3,
     "TRANSPOSE": 6, "TRANSPOSE_CONV": 4,
 }  # fmt: skip
 

@@ -9,6 +9,7 @@ import hetgan_edge
 from hetgan_edge import InputError
 from hetgan_edge.quant import qat
 from hetgan_edge.quant.settings import SETTINGS
+from tests.foreign_files import box_blur
 from tests.support import Net, export, photo, save_image, smoother, with_noise
 
 
@@ -52,6 +53,14 @@ def test_all_settings_are_scored_in_both_formats(cli, model, clean, tmp_path, mo
         abs(row["drop"]["psnr"]) < 0.1 and row["psnr_against_float"] > 45 for row in rows[1:]
     )
     assert "Sensitivity" in (tmp_path / "report.html").read_text()
+
+
+def test_another_tools_int8_file_is_compared_with_the_float_model_beside_it(model, clean, tmp_path):
+    theirs = box_blur(tmp_path / "theirs.tflite", np.uint8, 1 / 255)
+    report = hetgan_edge.validate([theirs, model], clean, max_drop=0.01)
+    assert [row.setting for row in report.rows] == ["fp32", "as given"]
+    assert report.rows[1].drop.psnr == pytest.approx(report.rows[0].psnr - report.rows[1].psnr)
+    assert not report.passed
 
 
 def test_a_gate_with_nothing_to_compare_is_refused(model, clean):

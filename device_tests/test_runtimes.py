@@ -1,0 +1,146 @@
+"""The int8 files on other CPUs, a GPU back end and older runtimes, against this machine."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+import hetgan_edge
+from device_tests.support import probe, with_libraries
+from hetgan_edge.runtime.backends import VERSIONS_IN_2_14
+from hetgan_edge.validation.metrics.psnr import psnr
+from tests.support import distance, photo, with_noise
+
+ON_GPU = """
+import sys, numpy as np
+from pathlib import Path
+from hetgan_edge.runtime.gpu import compile_for_gpu, run_on_gpu
+model = compile_for_gpu(Path(sys.argv[1]).read_bytes())
+assert model.is_fully_accelerated()
+np.save(sys.argv[2], [run_on_gpu(model, tile) for tile in np.load(sys.argv[2])])
+"""
+IN_TENSORFLOW = """
+import sys, numpy as np, tensorflow as tf
+run = tf.lite.Interpreter(sys.argv[1]).get_signature_runner()
+np.save(sys.argv[2], [run(noisy=tile[None])["denoised"][0] for tile in np.load(sys.argv[2])])
+"""
+REGISTERED = """
+import json, sys
+from tflite_runtime.interpreter import Interpreter
+def known(data):
+    try:
+        Interpreter(model_content=bytes.fromhex(data))
+    except ValueError as error:
+        return "Didn't find op" not in str(error)
+    return True
+print(json.dumps({op: list(map(known, files)) for op, files in json.load(sys.stdin).items()}))
+"""
+
+
+def through(python, script, files, tmp_path, environment=None):
+    """Clean tiles, and what the script and this machine make of them with noise."""
+    side = json.loads(files["json"].read_text())["tile"]
+    clean = np.stack([photo(side, side, seed) for seed in range(4)])
+    noisy = with_noise(clean)
+    np.save(tmp_path / "tiles.npy", (noisy ^ 0x80).view(np.int8))
+    subprocess.run(
+        [python, "-c", script, files["tflite"], tmp_path / "tiles.npy"], env=environment, check=True
+    )
+    denoiser = hetgan_edge.open_denoiser(files["tflite"], threads=1)
+    return (
+        clean * 1.0,
+        np.load(tmp_path / "tiles.npy").view(np.uint8) ^ 0x80,
+        np.stack([denoiser(tile) for tile in noisy]),
+    )
+
+
+@pytest.fixture
+def vulkan(tools):
+    return with_libraries(
+        tools, VK_ICD_FILENAMES=str(tools / "host/usr/share/vulkan/icd.d/lvp_icd.json")
+    )
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+@pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76", "neoverse-n2"])
+def test_arm_kernels_give_what_x86_gives(tools, files, suffix, cpu):
+    root = tools / "arm64"
+    emulated = [
+        tools / "host/usr/bin/qemu-aarch64",
+        "-cpu",
+        cpu,
+        "-L",
+        root,
+        root / "usr/bin/python3.11",
+    ]
+    environment = {"PYTHONHOME": str(root / "usr"), "PYTHONPATH": str(tools / "arm64-wheels")}
+    result, output = probe(emulated, files[suffix], environment)
+    assert "aarch64" in result["device"]
+    assert ("asimddp" in result["cpu_features"], "i8mm" in result["cpu_features"]) == (
+        cpu != "cortex-a53",
+        cpu == "neoverse-n2",
+    )
+    print("levels from x86:", levels := distance(output, probe([sys.executable], files[suffix])[1]))
+    assert levels <= 1
+
+
+def test_the_gpu_takes_the_whole_graph_and_scores_like_the_cpu(files, tmp_path, vulkan):
+    clean, gpu, cpu = through(sys.executable, ON_GPU, files, tmp_path, vulkan)
+    print("dB from the CPU:", gap := psnr(clean, gpu) - psnr(clean, cpu))
+    assert abs(gap) <= 0.05
+    assert psnr(cpu * 1.0, gpu) > 45
+
+
+def test_inspect_says_which_answers_come_from_a_real_load(files, vulkan, monkeypatch):
+    for name, value in vulkan.items():
+        monkeypatch.setenv(name, value)
+    answers = [(v.whole, v.source) for v in hetgan_edge.inspect(files["tflite"]).backends]
+    assert answers == [(True, "real load"), (True, "real load"), (True, "table")]
+    monkeypatch.setenv("VK_ICD_FILENAMES", os.devnull)
+    assert hetgan_edge.inspect(files["tflite"]).backends[1].source == "table"
+
+
+def test_inspect_names_what_the_gpu_refuses(vulkan, monkeypatch, tmp_path):
+    from tests.foreign_files import mirror_padded
+
+    for name, value in vulkan.items():
+        monkeypatch.setenv(name, value)
+    gpu = hetgan_edge.inspect(mirror_padded(tmp_path / "theirs.tflite")).backends[1]
+    assert (gpu.whole, gpu.refused, gpu.source) == (False, ["MIRROR_PAD"], "real load")
+
+
+def test_tensorflows_interpreter_agrees(tools, files, tmp_path):
+    _, theirs, ours = through(tools / "tensorflow/bin/python", IN_TENSORFLOW, files, tmp_path)
+    assert distance(theirs, ours) <= 1
+
+
+def test_tflite_runtime_2_14_agrees(tools, files):
+    result, output = probe([tools / "tflite-runtime/bin/python"], files["tflite"])
+    assert result["runtime"] == "tflite_runtime 2.14.0"
+    print(
+        "dB of agreement:", agreement := psnr(output, probe([sys.executable], files["tflite"])[1])
+    )
+    assert agreement > 50
+
+
+def test_the_table_for_2_14_is_what_it_registers(tools):
+    from hetgan_edge.converters.tflite_builder import TFLiteBuilder
+
+    def file(name, version):
+        builder = TFLiteBuilder()
+        first, second = (builder.tensor([1], np.float32) for _ in range(2))
+        return builder.finish(first, builder.operator(name, version, [first], second), {}).hex()
+
+    cases = {name: [file(name, v) for v in range(1, 13)] for name in VERSIONS_IN_2_14}
+    reply = subprocess.check_output(
+        [tools / "tflite-runtime/bin/python", "-c", REGISTERED], input=json.dumps(cases), text=True
+    )
+    assert {name: sum(known) for name, known in json.loads(reply).items()} == VERSIONS_IN_2_14
+
+
+def test_onnx_files_pass_the_full_checker(files):
+    onnx.checker.check_model(files["onnx"], full_check=True)
