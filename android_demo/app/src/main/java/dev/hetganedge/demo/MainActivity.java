@@ -1,0 +1,129 @@
+package dev.hetganedge.demo;
+
+import android.app.Activity;
+import android.content.Intent;
+import android.net.Uri;
+import android.os.Build;
+import android.os.Bundle;
+import android.provider.MediaStore;
+import android.view.View;
+import android.widget.ArrayAdapter;
+import android.widget.ProgressBar;
+import android.widget.Spinner;
+import android.widget.TextView;
+import dev.hetganedge.android.Backend;
+import dev.hetganedge.android.Denoiser;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+
+public final class MainActivity extends Activity {
+  private static final int PICK = 1;
+  private static final int CREATE = 2;
+
+  private PhotoWork work;
+
+  @Override
+  protected void onCreate(Bundle saved) {
+    super.onCreate(saved);
+    setContentView(R.layout.main);
+    Spinner model;
+    try {
+      model = fill(R.id.model, Denoiser.models(this).toArray());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Spinner backend =
+        fill(R.id.backend, Arrays.stream(Backend.values()).filter(Backend::isIncluded).toArray());
+    findViewById(R.id.pick).setOnClickListener(view -> pick());
+    findViewById(R.id.save).setOnClickListener(view -> save());
+    findViewById(R.id.benchmark)
+        .setOnClickListener(view -> startActivity(new Intent(this, BenchmarkActivity.class)));
+    findViewById(R.id.denoise)
+        .setOnClickListener(
+            view -> {
+              if (work.busy) {
+                work.cancel();
+              } else {
+                work.denoise((String) model.getSelectedItem(), (Backend) backend.getSelectedItem());
+              }
+            });
+
+    work = (PhotoWork) getLastNonConfigurationInstance();
+    if (work == null) {
+      work = new PhotoWork(this);
+      Uri shared = getIntent().getParcelableExtra(Intent.EXTRA_STREAM);
+      if (shared != null) {
+        work.open(shared);
+      }
+    }
+    work.listener = this::show;
+    show();
+  }
+
+  private Spinner fill(int id, Object[] items) {
+    Spinner spinner = findViewById(id);
+    spinner.setAdapter(
+        new ArrayAdapter<>(this, android.R.layout.simple_spinner_dropdown_item, items));
+    return spinner;
+  }
+
+  private void show() {
+    this.<CompareView>findViewById(R.id.compare).show(work.photo, work.result);
+    this.<TextView>findViewById(R.id.status).setText(work.status);
+    ProgressBar bar = findViewById(R.id.progress);
+    bar.setVisibility(work.busy ? View.VISIBLE : View.INVISIBLE);
+    bar.setProgress(work.percent);
+    bar.setKeepScreenOn(work.busy);
+    boolean saving = work.busy && work.result != null;
+    TextView denoise = findViewById(R.id.denoise);
+    denoise.setText(work.busy ? R.string.cancel : R.string.denoise);
+    denoise.setEnabled(work.photo != null && !saving);
+    findViewById(R.id.save).setEnabled(!work.busy && work.result != null);
+    findViewById(R.id.pick).setEnabled(!work.busy);
+    findViewById(R.id.benchmark).setEnabled(!work.busy);
+  }
+
+  private void pick() {
+    Intent intent =
+        Build.VERSION.SDK_INT >= 33
+            ? new Intent(MediaStore.ACTION_PICK_IMAGES)
+            : new Intent(Intent.ACTION_OPEN_DOCUMENT).addCategory(Intent.CATEGORY_OPENABLE);
+    startActivityForResult(intent.setType("image/*"), PICK);
+  }
+
+  /** Before Android 10 the gallery needs a broad permission, so the user names a file instead. */
+  private void save() {
+    if (Build.VERSION.SDK_INT >= 29) {
+      work.save(null);
+      return;
+    }
+    Saving saving = work.saving();
+    Intent intent = new Intent(Intent.ACTION_CREATE_DOCUMENT).addCategory(Intent.CATEGORY_OPENABLE);
+    startActivityForResult(
+        intent.setType(saving.type()).putExtra(Intent.EXTRA_TITLE, saving.name()), CREATE);
+  }
+
+  @Override
+  protected void onActivityResult(int request, int outcome, Intent data) {
+    if (outcome != RESULT_OK || data == null || data.getData() == null) {
+      return;
+    }
+    if (request == PICK) {
+      work.open(data.getData());
+    } else if (work.result != null) {
+      work.save(data.getData());
+    }
+  }
+
+  @Override
+  public Object onRetainNonConfigurationInstance() {
+    return work;
+  }
+
+  @Override
+  protected void onDestroy() {
+    work.detach(isChangingConfigurations());
+    super.onDestroy();
+  }
+}

@@ -1,0 +1,76 @@
+package dev.hetganedge.demo;
+
+import android.content.Context;
+import android.graphics.Bitmap;
+import android.net.Uri;
+import dev.hetganedge.android.Backend;
+import dev.hetganedge.android.Denoiser;
+import java.io.IOException;
+
+/** Opening, denoising and saving one photo. */
+final class PhotoWork extends Work {
+  Photo photo;
+  Bitmap result;
+
+  PhotoWork(Context context) {
+    super(context);
+    status = context.getString(R.string.start);
+  }
+
+  void open(Uri uri) {
+    photo = null;
+    result = null;
+    start(
+        progress -> {
+          // Another app must not be able to name one of this app's own files.
+          if (!"content".equals(uri.getScheme())) {
+            throw new IOException("Only content:// addresses are opened");
+          }
+          Photo opened = new Photo(context, uri);
+          return () -> {
+            photo = opened;
+            int text = photo.reduced ? R.string.reduced : R.string.opened;
+            status = context.getString(text, photo.width(), photo.height());
+          };
+        });
+  }
+
+  void denoise(String model, Backend backend) {
+    Bitmap noisy = photo.bitmap;
+    result = null;
+    start(
+        progress -> {
+          try (Denoiser denoiser = new Denoiser(context, model, backend)) {
+            long started = System.nanoTime();
+            Bitmap denoised = denoiser.denoise(noisy, progress);
+            double seconds = (System.nanoTime() - started) / 1e9;
+            String reason = denoiser.fallbackReason();
+            String text =
+                context.getString(R.string.denoised, seconds, denoiser.backend())
+                    + (reason == null ? "" : "\n" + context.getString(R.string.fell_back, reason));
+            return () -> {
+              result = denoised;
+              status = text;
+            };
+          }
+        });
+  }
+
+  Saving saving() {
+    return new Saving(context, photo, result);
+  }
+
+  /** To {@code document}, or to the gallery if that is null. */
+  void save(Uri document) {
+    Saving saving = saving();
+    start(
+        progress -> {
+          if (document == null) {
+            saving.toGallery();
+          } else {
+            saving.to(document);
+          }
+          return () -> status = context.getString(R.string.saved);
+        });
+  }
+}

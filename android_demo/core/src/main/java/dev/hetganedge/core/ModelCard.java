@@ -1,0 +1,39 @@
+package dev.hetganedge.core;
+
+import java.io.IOException;
+import org.json.JSONException;
+import org.json.JSONObject;
+
+/** The JSON file that {@code hetgan-edge convert} writes beside a model. */
+public final class ModelCard {
+  private static final int FORMAT = 1;
+  private static final int LARGEST_TILE = 4096;
+
+  public final int channels;
+  public final int tile;
+  public final int stride;
+  public final int halo;
+
+  /** Whether the files take 8-bit pixels, rather than floats from 0 to 1. */
+  public final boolean integer;
+
+  public ModelCard(String json) throws IOException {
+    try {
+      JSONObject card = new JSONObject(json);
+      if (card.getInt("format") > FORMAT) {
+        throw new IOException("The model card needs a newer version of this library");
+      }
+      channels = card.getInt("channels");
+      tile = card.getInt("tile");
+      stride = card.getInt("stride");
+      halo = card.getInt("halo");
+      integer = card.getString("tflite_type").equals("int8");
+    } catch (JSONException e) {
+      throw new IOException("Not a model card: " + e.getMessage(), e);
+    }
+    boolean sized = stride > 0 && halo >= 0 && tile > 2L * halo && tile <= LARGEST_TILE;
+    if (!sized || tile % stride != 0 || halo % stride != 0 || (channels != 1 && channels != 3)) {
+      throw new IOException("The model card's channels, tile, stride and halo do not fit together");
+    }
+  }
+}

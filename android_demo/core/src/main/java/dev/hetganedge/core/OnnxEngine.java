@@ -1,0 +1,66 @@
+package dev.hetganedge.core;
+
+import ai.onnxruntime.OnnxJavaType;
+import ai.onnxruntime.OnnxTensor;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtSession;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.FloatBuffer;
+import java.util.Collections;
+
+/** Runs an {@code .onnx} file. ONNX Runtime is optional: add it to the app to use this class. */
+public final class OnnxEngine implements Engine {
+  private final OrtEnvironment environment = OrtEnvironment.getEnvironment();
+  private final OrtSession session;
+  private final boolean integer;
+  private final long[] shape;
+
+  public OnnxEngine(byte[] model, ModelCard card, int threads) throws IOException {
+    integer = card.integer;
+    shape = new long[] {1, card.tile, card.tile, card.channels};
+    try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
+      environment.setTelemetry(false);
+      options.setIntraOpNumThreads(threads);
+      session = environment.createSession(model, options);
+    } catch (OrtException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public boolean resize(int height, int width) {
+    shape[1] = height;
+    shape[2] = width;
+    return true;
+  }
+
+  @Override
+  public byte[] run(byte[] pixels) throws IOException {
+    try (OnnxTensor noisy = tensor(pixels);
+        OrtSession.Result result = session.run(Collections.singletonMap("noisy", noisy))) {
+      OnnxTensor denoised = (OnnxTensor) result.get(0);
+      return integer
+          ? denoised.getByteBuffer().array()
+          : Packing.toPixels(denoised.getFloatBuffer().array());
+    } catch (OrtException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private OnnxTensor tensor(byte[] pixels) throws OrtException {
+    return integer
+        ? OnnxTensor.createTensor(environment, ByteBuffer.wrap(pixels), shape, OnnxJavaType.UINT8)
+        : OnnxTensor.createTensor(environment, FloatBuffer.wrap(Packing.toFloats(pixels)), shape);
+  }
+
+  @Override
+  public void close() {
+    try {
+      session.close();
+    } catch (OrtException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

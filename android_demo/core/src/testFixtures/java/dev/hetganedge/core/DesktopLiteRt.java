@@ -1,0 +1,98 @@
+package dev.hetganedge.core;
+
+import com.sun.jna.Memory;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import com.sun.jna.ptr.PointerByReference;
+import java.io.IOException;
+import java.util.Arrays;
+
+/** An int8 model in the real LiteRT of the Python wheel, through its C API. */
+public final class DesktopLiteRt {
+  private static final NativeLibrary LIBRARY =
+      NativeLibrary.getInstance(System.getProperty("litert"));
+  private static final int CPU = 1;
+  private static final int HOST_MEMORY = 1;
+  private static final int INT8 = 9;
+  private static final int READ_WRITE = 2;
+
+  private final Pointer environment;
+  private final Pointer compiled;
+  // LiteRT reads the weights from here for as long as the model lives.
+  private final Memory file;
+  private int[] shape;
+
+  public DesktopLiteRt(byte[] model, int... shape) throws IOException {
+    this.shape = shape;
+    file = new Memory(model.length);
+    file.write(0, model, 0, model.length);
+    environment = create("LiteRtCreateEnvironment", 0, null);
+    Pointer loaded = create("LiteRtCreateModelFromBuffer", environment, file, file.size());
+    Pointer options = create("LiteRtCreateOptions");
+    call("LiteRtSetOptionsHardwareAccelerators", options, CPU);
+    compiled = create("LiteRtCreateCompiledModel", environment, loaded, options);
+  }
+
+  public void resize(int... shape) throws IOException {
+    call(
+        "LiteRtCompiledModelResizeInputTensorNonStrict",
+        compiled,
+        0L,
+        0L,
+        shape,
+        (long) shape.length);
+    this.shape = shape;
+  }
+
+  public byte[] run(byte[] signed) throws IOException {
+    // LiteRtRankedTensorType: the element type, the rank, eight sizes and eight strides.
+    int[] type = new int[18];
+    type[0] = INT8;
+    type[1] = shape.length;
+    System.arraycopy(shape, 0, type, 2, shape.length);
+    Pointer[] buffers = new Pointer[2];
+    for (int i = 0; i < 2; i++) {
+      buffers[i] =
+          create(
+              "LiteRtCreateManagedTensorBuffer",
+              environment,
+              HOST_MEMORY,
+              type,
+              signed.length + 64L);
+    }
+    lock(buffers[0]).write(0, signed, 0, signed.length);
+    call("LiteRtUnlockTensorBuffer", buffers[0]);
+    call(
+        "LiteRtRunCompiledModel",
+        compiled,
+        0L,
+        1L,
+        new Pointer[] {buffers[0]},
+        1L,
+        new Pointer[] {buffers[1]});
+    byte[] output = lock(buffers[1]).getByteArray(0, signed.length);
+    call("LiteRtUnlockTensorBuffer", buffers[1]);
+    return output;
+  }
+
+  private static Pointer lock(Pointer buffer) throws IOException {
+    PointerByReference address = new PointerByReference();
+    call("LiteRtLockTensorBuffer", buffer, address, READ_WRITE);
+    return address.getValue();
+  }
+
+  private static Pointer create(String function, Object... arguments) throws IOException {
+    PointerByReference result = new PointerByReference();
+    Object[] all = Arrays.copyOf(arguments, arguments.length + 1);
+    all[arguments.length] = result;
+    call(function, all);
+    return result.getValue();
+  }
+
+  private static void call(String function, Object... arguments) throws IOException {
+    int status = LIBRARY.getFunction(function).invokeInt(arguments);
+    if (status != 0) {
+      throw new IOException(function + " gave status " + status);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+plugins {
+    alias(libs.plugins.android.library)
+}
+
+android {
+    namespace = "dev.hetganedge.android"
+    compileSdk = libs.versions.compileSdk.get().toInt()
+    defaultConfig {
+        minSdk = libs.versions.minSdk.get().toInt()
+        consumerProguardFiles("consumer-rules.pro")
+    }
+}
+
+dependencies {
+    api(project(":core"))
+    implementation(libs.kotlin.stdlib)
+    for (runtime in listOf(libs.litert.cpu, libs.litert.gpu)) {
+        implementation(runtime) {
+            // Only LiteRT's model downloader needs these, and they bring network permissions.
+            exclude(group = "androidx.lifecycle")
+            exclude(group = "com.google.android.play")
+            exclude(group = "com.google.guava")
+            exclude(group = "org.jetbrains.kotlinx")
+        }
+    }
+}

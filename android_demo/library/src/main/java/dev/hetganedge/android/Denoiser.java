@@ -1,0 +1,131 @@
+package dev.hetganedge.android;
+
+import android.content.Context;
+import android.content.res.AssetManager;
+import android.graphics.Bitmap;
+import android.system.ErrnoException;
+import android.system.Os;
+import dev.hetganedge.core.Engine;
+import dev.hetganedge.core.ModelCard;
+import dev.hetganedge.core.OnnxEngine;
+import dev.hetganedge.core.Progress;
+import dev.hetganedge.core.TestTile;
+import dev.hetganedge.core.Tiler;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Bitmap in, bitmap out. Open, use and close it on one thread, which is not the main one. */
+public final class Denoiser implements Closeable {
+  /** More than this would reach a phone's slow cores, which the others then wait for. */
+  private static final int MOST_THREADS = 4;
+
+  private final ModelCard card;
+  private Engine engine;
+  private Backend backend;
+  private String fallbackReason;
+
+  /** The models in the app's assets, such as {@code hetgan-mse-25.int8}. */
+  public static List<String> models(Context context) throws IOException {
+    List<String> files = Arrays.asList(context.getAssets().list(""));
+    List<String> names = new ArrayList<>();
+    for (String file : files) {
+      String name = file.replaceFirst("\\.json$", "");
+      if (!name.equals(file)
+          && (files.contains(name + ".tflite") || files.contains(name + ".onnx"))) {
+        names.add(name);
+      }
+    }
+    return names;
+  }
+
+  /** Loads the assets {@code model.json} and {@code model.tflite} or {@code model.onnx}. */
+  public Denoiser(Context context, String model, Backend wanted) throws IOException {
+    AssetManager assets = context.getAssets();
+    card = new ModelCard(new String(read(assets, model + ".json"), StandardCharsets.UTF_8));
+    int threads = Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS);
+    if (wanted == Backend.ONNX) {
+      engine = openOnnx(read(assets, model + ".onnx"), threads);
+      backend = Backend.ONNX;
+      return;
+    }
+    engine = new LiteRtEngine(assets, model + ".tflite", card, false, threads);
+    backend = Backend.CPU;
+    if (wanted == Backend.GPU) {
+      Engine gpu = null;
+      try {
+        gpu = new LiteRtEngine(assets, model + ".tflite", card, true, threads);
+        new TestTile(card).requireAgreement(engine, gpu);
+        engine.close();
+        engine = gpu;
+        backend = Backend.GPU;
+      } catch (IOException e) {
+        fallbackReason = e.getMessage();
+        if (gpu != null) {
+          gpu.close();
+        }
+      }
+    }
+  }
+
+  /** The back end in use, which is the CPU if the GPU was asked for and failed. */
+  public Backend backend() {
+    return backend;
+  }
+
+  /** Why the GPU is not in use, or null if the back end is the one that was asked for. */
+  public String fallbackReason() {
+    return fallbackReason;
+  }
+
+  /** A new ARGB_8888 bitmap with the same size, colour space and alpha. */
+  public Bitmap denoise(Bitmap noisy) throws IOException {
+    return denoise(noisy, Progress.NONE);
+  }
+
+  public Bitmap denoise(Bitmap noisy, Progress progress) throws IOException {
+    BitmapRaster source = BitmapRaster.of(noisy);
+    BitmapRaster target = source.blankCopy();
+    target.bitmap.setDensity(noisy.getDensity());
+    new Tiler(card, engine).denoise(source, target, progress);
+    return target.bitmap;
+  }
+
+  /** Times one tile {@code runs} times. Halos are not counted, as in {@code hetgan-edge bench}. */
+  public double msPerMegapixel(int runs, Progress progress) throws IOException {
+    return new TestTile(card).msPerMegapixel(engine, runs, progress);
+  }
+
+  @Override
+  public void close() {
+    engine.close();
+  }
+
+  private Engine openOnnx(byte[] model, int threads) throws IOException {
+    if (!Backend.ONNX.isIncluded()) {
+      throw new IOException("Add com.microsoft.onnxruntime:onnxruntime-android to the app");
+    }
+    try {
+      Os.setenv("ORT_DISABLE_TELEMETRY", "1", true);
+    } catch (ErrnoException e) {
+      throw new IOException(e);
+    }
+    return new OnnxEngine(model, card, threads);
+  }
+
+  private static byte[] read(AssetManager assets, String name) throws IOException {
+    try (InputStream input = assets.open(name)) {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      byte[] chunk = new byte[1 << 16];
+      for (int count; (count = input.read(chunk)) != -1; ) {
+        bytes.write(chunk, 0, count);
+      }
+      return bytes.toByteArray();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package dev.hetganedge.android;
+
+import android.content.res.AssetManager;
+import com.google.ai.edge.litert.Accelerator;
+import com.google.ai.edge.litert.CompiledModel;
+import com.google.ai.edge.litert.LiteRtException;
+import com.google.ai.edge.litert.TensorBuffer;
+import dev.hetganedge.core.Engine;
+import dev.hetganedge.core.ModelCard;
+import dev.hetganedge.core.Packing;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs a {@code .tflite} asset on the CPU, or wholly on the GPU. */
+final class LiteRtEngine implements Engine {
+  private final AssetManager assets;
+  private final String file;
+  private final ModelCard card;
+  private final boolean gpu;
+  private final int threads;
+  private final List<TensorBuffer> inputs = new ArrayList<>();
+  private final List<TensorBuffer> outputs = new ArrayList<>();
+  private CompiledModel model;
+  private int height;
+  private int width;
+
+  LiteRtEngine(AssetManager assets, String file, ModelCard card, boolean gpu, int threads)
+      throws IOException {
+    this.assets = assets;
+    this.file = file;
+    this.card = card;
+    this.gpu = gpu;
+    this.threads = threads;
+    load(card.tile, card.tile);
+  }
+
+  private void load(int height, int width) throws IOException {
+    if (model != null && height == this.height && width == this.width) {
+      return;
+    }
+    close();
+    CompiledModel.Options options =
+        new CompiledModel.Options(gpu ? Accelerator.GPU : Accelerator.CPU);
+    if (gpu) {
+      options = options.disableAutoFallbackToCpu();
+    } else {
+      options.setCpuOptions(new CompiledModel.CpuOptions(threads, null, null));
+    }
+    try {
+      model = CompiledModel.create(assets, file, options);
+      if (height != card.tile || width != card.tile) {
+        model.resizeInputTensorNonStrict("noisy", new int[] {1, height, width, card.channels});
+      }
+      inputs.addAll(model.createInputBuffers());
+      outputs.addAll(model.createOutputBuffers());
+    } catch (LiteRtException e) {
+      close();
+      throw new IOException(file + ": " + e.getMessage(), e);
+    }
+    this.height = height;
+    this.width = width;
+  }
+
+  @Override
+  public boolean resize(int height, int width) throws IOException {
+    boolean whole = height == card.tile && width == card.tile;
+    if (!whole && !gpu) {
+      try {
+        load(height, width);
+        run(new byte[height * width * card.channels]);
+        return true;
+      } catch (IOException e) {
+        // A transposed convolution's output size is fixed in the file; the tiler pads instead.
+        close();
+      }
+    }
+    load(card.tile, card.tile);
+    return whole;
+  }
+
+  @Override
+  public byte[] run(byte[] pixels) throws IOException {
+    byte[] denoised;
+    try {
+      if (card.integer) {
+        inputs.get(0).writeInt8(Packing.flipSign(pixels));
+      } else {
+        inputs.get(0).writeFloat(Packing.toFloats(pixels));
+      }
+      model.run(inputs, outputs);
+      TensorBuffer output = outputs.get(0);
+      denoised =
+          card.integer ? Packing.flipSign(output.readInt8()) : Packing.toPixels(output.readFloat());
+    } catch (LiteRtException e) {
+      throw new IOException(file + ": " + e.getMessage(), e);
+    }
+    if (denoised.length != pixels.length) {
+      throw new IOException(file + ": its output does not match its card");
+    }
+    return denoised;
+  }
+
+  @Override
+  public void close() {
+    inputs.forEach(TensorBuffer::close);
+    outputs.forEach(TensorBuffer::close);
+    inputs.clear();
+    outputs.clear();
+    if (model != null) {
+      model.close();
+      model = null;
+    }
+  }
+}
