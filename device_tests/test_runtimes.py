@@ -43,8 +43,9 @@ print(json.dumps({op: list(map(known, files)) for op, files in json.load(sys.std
 
 def through(python, script, files, tmp_path, environment=None):
     """Clean tiles, and what the script and this machine make of them with noise."""
-    side = json.loads(files["json"].read_text())["tile"]
-    clean = np.stack([photo(side, side, seed) for seed in range(4)])
+    card = json.loads(files["json"].read_text())
+    side, channels = card["tile"], card["channels"]
+    clean = np.stack([photo(side, side, seed)[..., :channels] for seed in range(4)])
     noisy = with_noise(clean)
     np.save(tmp_path / "tiles.npy", (noisy ^ 0x80).view(np.int8))
     subprocess.run(

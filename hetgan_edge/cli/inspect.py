@@ -18,7 +18,7 @@ def inspect(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)] = DEFAULT_MODEL,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show a model's operators, cost and card, and which back ends take it."""
+    """Show a model's operators, cost, card and back ends."""
     found = hetgan_edge.inspect(model)
     if as_json:
         say_json(found)

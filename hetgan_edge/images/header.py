@@ -1,6 +1,7 @@
 """Opening a photo: Pillow says what it is, and its header gives size, depth and metadata."""
 
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,9 @@ TIFF_TAGS_KEPT = {
     *range(40091, 40096),
 }
 
+# They are the whole process's, so two threads must not save and restore them in turn.
+_PILLOW_SETTINGS = threading.RLock()
+
 pi_heif.register_heif_opener()
 
 
@@ -64,12 +68,12 @@ def open_photo(path: Path) -> Iterator[tuple[Image.Image, Header]]:
 @contextmanager
 def _our_size_limit() -> Iterator[None]:
     """Pillow's own limit would refuse a 200 MP photo; its warnings are about odd metadata."""
-    saved, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        with warnings.catch_warnings(action="ignore"):
+    with _PILLOW_SETTINGS, warnings.catch_warnings(action="ignore"):
+        saved, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
             yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = saved
+        finally:
+            Image.MAX_IMAGE_PIXELS = saved
 
 
 def _header(image: Image.Image, file: IO[bytes]) -> Header:

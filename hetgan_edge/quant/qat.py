@@ -21,9 +21,12 @@ from hetgan_edge.quant.rounding import weight_limit
 STEPS = 400
 
 # Adam's step sizes: in integer steps for a weight or its output, as a share for a scale.
-WEIGHT_RATE = 0.02
+WEIGHT_RATE = 0.01
 BIAS_RATE = 0.01
 SCALE_RATE = 0.004
+
+# Weights near a rounding boundary keep flipping, so they stop early and the rest settles on them.
+WEIGHT_SHARE = 0.7
 
 
 def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize:
@@ -105,6 +108,8 @@ def train_quantized(
     with torch.enable_grad():
         for step in range(STEPS):
             progress("Quantization-aware training", step / STEPS)
+            for weight in student.weights.values():
+                weight.requires_grad_(step < WEIGHT_SHARE * STEPS)
             noisy = batches(step)
             expected = execute.run(teacher, noisy).clamp(0, 1)
             errors = (execute.walk(graph, noisy, student.step) - expected) * 255

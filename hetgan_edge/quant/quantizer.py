@@ -1,5 +1,6 @@
 """From a float graph to the graph of any setting, sharing the work that settings have in common."""
 
+import logging
 from dataclasses import replace
 from functools import cached_property
 
@@ -96,6 +97,8 @@ class Quantizer:
         return min(fitted, nearest, key=self.judge.error)
 
     def _train(self) -> ir.Graph:
+        # Importing torchao logs a deprecation of its own.
+        logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
         from hetgan_edge.quant.qat import train_quantized
 
         start = self(SETTINGS["int8-ptq"])

@@ -1,6 +1,7 @@
 """Runs `.tflite` files in LiteRT, with XNNPACK."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,18 +20,20 @@ from hetgan_edge.runtime.tflite_file import TFLiteFile
 # Dynamic files are measured at a size that every usual stride divides.
 PROBE_SIDE = 192
 
+_STDERR = threading.RLock()
+
 
 @contextmanager
 def native_log_hidden() -> Iterator[None]:
     """LiteRT logs to the process's stderr from C++, and has no setting for it."""
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
+    with _STDERR, open(os.devnull, "wb") as nowhere:
+        saved = os.dup(2)
+        try:
             os.dup2(nowhere.fileno(), 2)
             yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 class LiteRTEngine:

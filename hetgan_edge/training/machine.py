@@ -55,8 +55,10 @@ def open_machine() -> Iterator[Machine]:
         device, bfloat16 = torch.device("cpu"), torch.cpu._is_avx512_bf16_supported()
     if processes > 1:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    torch.set_flush_denormal(True)  # Dead units' statistics decay into denormals, which are slow.
     try:
         yield Machine(device, bfloat16, rank, processes)
     finally:
+        torch.set_flush_denormal(False)
         if processes > 1:
             dist.destroy_process_group()

@@ -69,7 +69,7 @@ def test_dense_weights_cannot_saturate_a_cpu_without_vnni(lopsided):
 def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 80)
     judge, observed = ptq.Judge.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
-    start = ptq.nearest_weights(ranged(lopsided, observed), lopsided.shapes)
+    start = ptq.nearest_weights(ranged(*equalise(lopsided, observed)), lopsided.shapes)
     trained, again = (
         qat.train_quantized(start, lopsided, fixed_grids(lopsided, observed), lambda _: PATCHES)
         for _ in range(2)

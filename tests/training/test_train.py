@@ -64,7 +64,10 @@ def test_a_resumed_run_ends_on_the_same_weights(recipe, clean, tmp_path, monkeyp
 
 
 def test_two_processes_learn_what_one_does(recipe, clean, tmp_path):
-    path = recipe('steps = 6; freeze_norm_after = 0; optimiser = "adam"; rate = 1e-3')
+    path = recipe(
+        'steps = 6; freeze_norm_after = 0; optimiser = "adam"; rate = 1e-3',
+        'steps = 2; loss = "heterogeneous"; freeze_norm_after = 0; rate = 1e-9',
+    )
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launcher = [
@@ -93,6 +96,16 @@ def test_two_processes_learn_what_one_does(recipe, clean, tmp_path):
     assert not changed(
         train(path, clean, tmp_path / "one").weights, tmp_path / "two/mine.safetensors", 1e-3
     )
+
+
+def test_bfloat16_trains_float32_weights(recipe, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    result = train(
+        recipe('steps = 4; loss = "heterogeneous"; freeze_norm_after = 0.5'), clean, tmp_path
+    )
+    weight = load_network(result.weights).last.weight
+    assert "bfloat16" in result.card.training.hardware
+    assert not torch.equal(weight, weight.bfloat16().float())
 
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_weights(

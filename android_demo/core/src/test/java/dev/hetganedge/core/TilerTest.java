@@ -109,7 +109,8 @@ public class TilerTest {
   }
 
   @Test
-  public void aStridedModelInOnnxRuntimeGivesPythonsBytes() throws IOException {
+  public void aStridedModelGivesPythonsBytes() throws IOException {
+    assertSameBytes("strided", "tflite");
     assertSameBytes("strided", "onnx");
   }
 

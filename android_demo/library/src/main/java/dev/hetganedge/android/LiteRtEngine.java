@@ -71,7 +71,7 @@ final class LiteRtEngine implements Engine {
         run(new byte[height * width * card.channels]);
         return true;
       } catch (IOException e) {
-        // A transposed convolution's output size is fixed in the file; the tiler pads instead.
+        // Outside XNNPACK, a transposed convolution cannot change size; the tiler pads instead.
         close();
       }
     }
