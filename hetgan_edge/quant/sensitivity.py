@@ -2,19 +2,19 @@
 
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.ptq import Judge, nearest_weights, with_integer_nodes
+from hetgan_edge.quant.ptq import Judge, with_integer_nodes
 
 
 def sensitivities(graph: Graph, judge: Judge, progress: Progress = silent) -> dict[str, float]:
     """For each node of a float `graph` with grids: the output's squared error, in levels.
 
-    The last node is left out: it rounds to 8-bit pixels, as a float model's user does too.
+    Weights stay float, since compensated rounding removes most of their error. The last node is
+    left out: it rounds to 8-bit pixels, as a float model's user does too.
     """
     errors: dict[str, float] = {}
     for node in graph.nodes[:-1]:
         progress("Measuring each layer", len(errors) / len(graph.nodes))
-        alone = {node.output}
-        errors[node.output] = judge.error(nearest_weights(with_integer_nodes(graph, alone), alone))
+        errors[node.output] = judge.error(with_integer_nodes(graph, {node.output}))
     return errors
 
 

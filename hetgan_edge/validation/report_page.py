@@ -67,7 +67,8 @@ def _plot(evaluation: Evaluation) -> str:
         name = ", ".join(tables.label(row)).replace("$", "")
         colour = f"C{settings.index(row.setting)}"
         axes.plot(row.ms_per_megapixel, row.psnr, marker, color=colour, label=name)
-    axes.set(xlabel="ms a megapixel on this machine", ylabel="PSNR (dB)", xlim=0)
+    slowest = max(row.ms_per_megapixel for row in evaluation.rows)
+    axes.set(xlabel="ms a megapixel on this machine", ylabel="PSNR (dB)", xlim=(0, 1.08 * slowest))
     axes.ticklabel_format(useOffset=False)
     axes.margins(0.1)
     axes.grid(alpha=0.3)
