@@ -14,7 +14,7 @@ import hetgan_edge
 from device_tests.support import write_script
 from device_tests.test_adb import CLASSIC_ON_CPU, connect, environment, phone  # noqa: F401
 from device_tests.test_ssh import board  # noqa: F401
-from tests.support import distance, photo, with_noise
+from tests.support import photo, with_noise
 
 PAGE = (Path(__file__).parents[1] / "docs/devices.md").read_text()
 
@@ -41,9 +41,10 @@ def test_the_python_snippets_give_what_denoise_gives(tools, index, runtime):
         [tools / runtime / "bin/python" if runtime else sys.executable, "-c", script], check=True
     )
     model = Path("exported", "hetgan-mse-25.int8." + ("tflite", "onnx")[index])
-    assert distance(np.load("pixels.npy"), hetgan_edge.denoise(noisy, model=model)) <= (
-        3 if runtime else 0
-    )
+    agreement = hetgan_edge.score(
+        np.load("pixels.npy"), hetgan_edge.denoise(noisy, model=model)
+    ).psnr
+    assert agreement > 50 if runtime else agreement == 100
 
 
 @pytest.mark.usefixtures("phone", "board")

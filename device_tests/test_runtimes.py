@@ -85,8 +85,10 @@ def test_arm_kernels_give_what_x86_gives(tools, files, suffix, cpu):
         cpu != "cortex-a53",
         cpu == "neoverse-n2",
     )
-    print("levels from x86:", levels := distance(output, probe([sys.executable], files[suffix])[1]))
-    assert levels <= 1
+    ours = probe([sys.executable], files[suffix])[1]
+    print("levels from x86:", levels := distance(output, ours))
+    # ONNX Runtime's ARM and x86 kernels can round apart. 58 dB costs under 0.01 dB at sigma 25.
+    assert levels <= 1 or (suffix == "onnx" and psnr(output, ours) > 58)
 
 
 def test_the_gpu_takes_the_whole_graph_and_scores_like_the_cpu(files, tmp_path, vulkan):
