@@ -1,13 +1,9 @@
 package dev.hetganedge.demo;
 
-import android.app.Activity;
 import android.content.Context;
 import android.content.Intent;
 import android.os.Build;
 import android.os.Bundle;
-import android.view.View;
-import android.widget.ProgressBar;
-import android.widget.TextView;
 import dev.hetganedge.android.Backend;
 import dev.hetganedge.android.Denoiser;
 import dev.hetganedge.core.Progress;
@@ -18,12 +14,10 @@ import org.json.JSONException;
 import org.json.JSONObject;
 
 /** Times every model on every back end. */
-public final class BenchmarkActivity extends Activity {
+public final class BenchmarkActivity extends WorkActivity<BenchmarkActivity.Timings> {
   private static final int RUNS = 5;
 
-  private Timings work;
-
-  private static final class Timings extends Work {
+  static final class Timings extends Work {
     String json;
 
     Timings(Context context) {
@@ -69,33 +63,17 @@ public final class BenchmarkActivity extends Activity {
     super.onCreate(saved);
     setContentView(R.layout.benchmark);
     findViewById(R.id.share).setOnClickListener(view -> share());
-    Timings retained = (Timings) getLastNonConfigurationInstance();
-    work = retained == null ? new Timings(this) : retained;
-    work.listener = this::show;
-    show();
+    attachWork(() -> new Timings(this));
   }
 
-  private void show() {
-    this.<TextView>findViewById(R.id.status).setText(work.status);
-    ProgressBar bar = findViewById(R.id.progress);
-    bar.setVisibility(work.busy ? View.VISIBLE : View.INVISIBLE);
-    bar.setProgress(work.percent);
+  @Override
+  void show() {
+    super.show();
     findViewById(R.id.share).setEnabled(work.json != null);
   }
 
   private void share() {
     Intent send = new Intent(Intent.ACTION_SEND).setType("text/plain");
     startActivity(Intent.createChooser(send.putExtra(Intent.EXTRA_TEXT, work.json), null));
-  }
-
-  @Override
-  public Object onRetainNonConfigurationInstance() {
-    return work;
-  }
-
-  @Override
-  protected void onDestroy() {
-    work.detach(isChangingConfigurations());
-    super.onDestroy();
   }
 }

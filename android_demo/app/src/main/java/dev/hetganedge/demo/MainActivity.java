@@ -1,14 +1,11 @@
 package dev.hetganedge.demo;
 
-import android.app.Activity;
 import android.content.Intent;
 import android.net.Uri;
 import android.os.Build;
 import android.os.Bundle;
 import android.provider.MediaStore;
-import android.view.View;
 import android.widget.ArrayAdapter;
-import android.widget.ProgressBar;
 import android.widget.Spinner;
 import android.widget.TextView;
 import dev.hetganedge.android.Backend;
@@ -17,11 +14,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 
-public final class MainActivity extends Activity {
+public final class MainActivity extends WorkActivity<PhotoWork> {
   private static final int PICK = 1;
   private static final int CREATE = 2;
-
-  private PhotoWork work;
 
   @Override
   protected void onCreate(Bundle saved) {
@@ -49,16 +44,16 @@ public final class MainActivity extends Activity {
               }
             });
 
-    work = (PhotoWork) getLastNonConfigurationInstance();
-    if (work == null) {
-      work = new PhotoWork(this);
-      Uri shared = getIntent().getParcelableExtra(Intent.EXTRA_STREAM);
-      if (shared != null) {
-        work.open(shared);
-      }
+    attachWork(this::freshWork);
+  }
+
+  private PhotoWork freshWork() {
+    PhotoWork fresh = new PhotoWork(this);
+    Uri shared = getIntent().getParcelableExtra(Intent.EXTRA_STREAM);
+    if (shared != null) {
+      fresh.open(shared);
     }
-    work.listener = this::show;
-    show();
+    return fresh;
   }
 
   private Spinner fill(int id, Object[] items) {
@@ -68,13 +63,11 @@ public final class MainActivity extends Activity {
     return spinner;
   }
 
-  private void show() {
+  @Override
+  void show() {
+    super.show();
     this.<CompareView>findViewById(R.id.compare).show(work.photo, work.result);
-    this.<TextView>findViewById(R.id.status).setText(work.status);
-    ProgressBar bar = findViewById(R.id.progress);
-    bar.setVisibility(work.busy ? View.VISIBLE : View.INVISIBLE);
-    bar.setProgress(work.percent);
-    bar.setKeepScreenOn(work.busy);
+    findViewById(R.id.progress).setKeepScreenOn(work.busy);
     boolean saving = work.busy && work.result != null;
     TextView denoise = findViewById(R.id.denoise);
     denoise.setText(work.busy ? R.string.cancel : R.string.denoise);
@@ -114,16 +107,5 @@ public final class MainActivity extends Activity {
     } else if (work.result != null) {
       work.save(data.getData());
     }
-  }
-
-  @Override
-  public Object onRetainNonConfigurationInstance() {
-    return work;
-  }
-
-  @Override
-  protected void onDestroy() {
-    work.detach(isChangingConfigurations());
-    super.onDestroy();
   }
 }
