@@ -1,4 +1,4 @@
-# Sourced by the scripts that need programs from Debian 12 or Maven Central. Everything is
+# Sourced by the scripts that need programs from Debian 12 or PyPI. Everything is
 # unpacked under one cache folder, outside the checkout; nothing is installed on the system.
 
 CACHE=${HETGAN_EDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hetgan-edge}

@@ -12,9 +12,8 @@ from hetgan_edge.cards import CARD_KEY
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.models.catalogue import is_bundled
-from hetgan_edge.operations.options import Model, as_list, is_exported
+from hetgan_edge.operations.options import Model, as_list, is_exported, setting_of
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import FOREIGN
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser, open_bytes, thread_count
 from hetgan_edge.runtime.float_twin import dequantized
 
@@ -73,9 +72,9 @@ def benchmark(
 
 
 def _subject(denoiser: Denoiser) -> Subject:
-    if card := denoiser.engine.card:
-        return Subject(denoiser, card.setting, f"{card.source_sha256} {card.tile}")
-    return Subject(denoiser, FOREIGN if denoiser.engine.quantized else "fp32", denoiser.sha256)
+    card = denoiser.engine.card
+    family = f"{card.source_sha256} {card.tile}" if card else denoiser.sha256
+    return Subject(denoiser, setting_of(denoiser.engine), family)
 
 
 def _subjects(model: Model) -> Iterator[Subject]:

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
+from hetgan_edge.runtime.engine import Engine
 
 if TYPE_CHECKING:
     from torch import nn
 
 Model: TypeAlias = "str | Path | nn.Module"
+
+# What tables show as the setting of another tool's quantized file.
+FOREIGN = "as given"
 
 
 def as_list(models: "Model | Sequence[Model]") -> list[Model]:
@@ -25,6 +29,12 @@ def as_list(models: "Model | Sequence[Model]") -> list[Model]:
 def is_exported(model: Model) -> bool:
     """Whether `model` is a file that a runtime loads, rather than weights or a module."""
     return isinstance(model, str | Path) and locate(model).suffix.lower() != ".safetensors"
+
+
+def setting_of(engine: Engine) -> str:
+    if engine.card:
+        return engine.card.setting
+    return FOREIGN if engine.quantized else "fp32"
 
 
 def given_noise(sigma: float | None) -> GaussianNoise | None:

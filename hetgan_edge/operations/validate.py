@@ -9,16 +9,18 @@ from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.options import (
+    FOREIGN,
     Model,
     as_list,
     check_budget,
     choose_noise,
     given_noise,
     is_exported,
+    setting_of,
 )
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import FOREIGN, SETTINGS, Setting, find_setting
+from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
 from hetgan_edge.runtime.denoiser import load_denoiser
 from hetgan_edge.validation.baseline import Baseline
 from hetgan_edge.validation.evaluate import Candidate, evaluate
@@ -139,14 +141,13 @@ def _open(
     if settings is None and is_exported(model):
         assert isinstance(model, str | Path)
         denoiser = load_denoiser(model)
-        if card := denoiser.engine.card:
-            yield (
-                card.source_sha256,
-                _Group(card.noise, [Candidate(card.name, card.setting, denoiser)]),
-            )
-        else:
-            kind = FOREIGN if denoiser.engine.quantized else "fp32"
-            yield denoiser.sha256, _Group(None, [Candidate(Path(model).stem, kind, denoiser)])
+        card = denoiser.engine.card
+        name = card.name if card else Path(model).stem
+        candidate = Candidate(name, setting_of(denoiser.engine), denoiser)
+        yield (
+            card.source_sha256 if card else denoiser.sha256,
+            _Group(card.noise if card else None, [candidate]),
+        )
         return
 
     from hetgan_edge.operations.exporter import FORMATS, Exporter
@@ -176,9 +177,12 @@ def _open(
 def _adopt_foreign_files(groups: dict[str, _Group]) -> None:
     """Another tool's quantized file names no source, so it goes with the only float model."""
     floats = [group for group in groups.values() if group.candidates[0].setting == "fp32"]
-    for key, group in list(groups.items()) if len(floats) == 1 else ():
-        engines = [each.candidates[0].denoiser.engine for each in (group, floats[0])]
-        if group.candidates[0].setting == FOREIGN and engines[0].channels == engines[1].channels:
+    if len(floats) != 1:
+        return
+    channels = floats[0].candidates[0].denoiser.engine.channels
+    for key, group in list(groups.items()):
+        first = group.candidates[0]
+        if first.setting == FOREIGN and first.denoiser.engine.channels == channels:
             floats[0].candidates += groups.pop(key).candidates
 
 

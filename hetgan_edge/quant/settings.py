@@ -33,9 +33,6 @@ SETTINGS = {
     )
 }
 
-# What tables show as the setting of another tool's quantized file.
-FOREIGN = "as given"
-
 
 def find_setting(name: str) -> Setting:
     if name not in SETTINGS:
