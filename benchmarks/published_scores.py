@@ -12,7 +12,7 @@ import numpy as np
 import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.validation.protocols import open_images
-from hetgan_edge.validation.scores import Scores, measure
+from hetgan_edge.validation.scores import Scores
 
 # The "noisy images" rows of the HetGAN paper's Table 3.
 NOISY_ROWS = {
@@ -38,7 +38,7 @@ def main(data: Path) -> bool:
     results = []
     for (name, sigma), row in NOISY_ROWS.items():
         cases = open_images(data / "test" / name, "paper").cases(3, GaussianNoise(sigma=sigma))
-        scores = Scores.mean(measure(case.clean, case.noisy) for case in cases)
+        scores = Scores.mean(case.reference.measure(case.noisy) for case in cases)
         results.append(compare(f"{name}, sigma {sigma}:", astuple(scores), row, 0.002))
     for name, psnr in PEERS.items():
         model = data / "peers" / f"{name}.onnx"

@@ -1,11 +1,11 @@
 """Cards: what a set of weights is, and what an exported file needs from the app that runs it."""
 
 import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import blaming
 from hetgan_edge.records import Record
 
@@ -19,6 +19,8 @@ Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_l
 
 
 class HetGANLayout(Record):
+    stride: ClassVar[int] = 1
+
     family: Literal["hetgan"]
     channels: Literal[1, 3] = 3
     blocks: int = Field(3, ge=1, le=64)
@@ -26,6 +28,8 @@ class HetGANLayout(Record):
 
 
 class DenseLayout(Record):
+    stride: ClassVar[int] = 1
+
     family: Literal["dense"]
     channels: Literal[1, 3] = 1
     blocks: int = Field(6, ge=1, le=64)
@@ -33,7 +37,30 @@ class DenseLayout(Record):
     forward_first: bool = True
 
 
-Layout = Annotated[HetGANLayout | DenseLayout, Field(discriminator="family")]
+Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
+
+
+class EdgeLayout(Record):
+    """Each list has an entry a level, from half size down."""
+
+    family: Literal["edge"]
+    channels: Literal[1, 3] = 3
+    widths: tuple[Width, ...] = Field((48, 64, 96), min_length=1, max_length=5)
+    hidden: tuple[Width, ...] = (48, 96, 96)
+    blocks: tuple[Annotated[int, Field(ge=1, le=32)], ...] = (3, 3, 2)
+
+    @model_validator(mode="after")
+    def _levels_agree(self) -> Self:
+        if not len(self.widths) == len(self.hidden) == len(self.blocks):
+            raise ValueError("widths, hidden and blocks must be equally long")
+        return self
+
+    @property
+    def stride(self) -> int:
+        return 1 << len(self.widths)
+
+
+Layout = Annotated[HetGANLayout | DenseLayout | EdgeLayout, Field(discriminator="family")]
 
 
 class DataSet(Record):
@@ -61,7 +88,7 @@ class WeightsCard(Record):
     format: Literal[1] = 1
     name: Name
     layout: Layout
-    noise: GaussianNoise | None
+    noise: Noise | None
     training: Training | None = None
     scores: dict[str, dict[str, float]] = Field(default_factory=dict)
 
@@ -91,7 +118,7 @@ class FileCard(Record):
     halo: int = Field(ge=0)
     receptive_radius: int = Field(ge=0)
     macs_per_pixel: int = Field(ge=0)
-    noise: GaussianNoise | None
+    noise: Noise | None
     source_sha256: str
     calibrated_on: str | None = None
     validated_on: str | None = None

@@ -45,6 +45,12 @@ def convert(
         bool,
         typer.Option("--allow-mixed", help="Let sensitive layers stay float to meet --max-drop."),
     ] = False,
+    clean_targets: Annotated[
+        bool,
+        typer.Option(
+            "--clean-targets", help="QAT learns --calib's clean images, not float's output."
+        ),
+    ] = False,
     tile: Annotated[
         int | None, typer.Option(help="The TFLite file's height and width. [default: by the halo]")
     ] = None,
@@ -67,6 +73,7 @@ def convert(
             sigma=sigma,
             max_drop=max_drop,
             allow_mixed=allow_mixed,
+            clean_targets=clean_targets,
             tile=tile,
             android=android,
             progress=progress,

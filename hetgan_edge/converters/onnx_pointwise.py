@@ -80,6 +80,14 @@ def clip(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
     return _affine(builder, image, 1.0, shift) if shift else image
 
 
+def bound(upper: bool, builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
+    """Min or Max with a number, which is how PyTorch may write a clamp."""
+    require(len(inputs) == 2, "it must have two inputs")
+    image, limit = inputs if isinstance(inputs[0], Image) else inputs[::-1]
+    require(isinstance(limit, np.ndarray) and limit.size == 1, "it can only compare with a number")
+    return clip(builder, [image, None, limit] if upper else [image, limit], {})
+
+
 def leaky_relu(builder: Builder, inputs: list[Value | None], attributes: Attributes) -> Image:
     return prelu(builder, [inputs[0], np.array(attributes.get("alpha", 0.01))], {})
 

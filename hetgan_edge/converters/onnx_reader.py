@@ -30,6 +30,8 @@ POINTWISE: dict[str, Reader] = {
     "Neg": pointwise.negate,
     "Relu": pointwise.relu,
     "Clip": pointwise.clip,
+    "Min": partial(pointwise.bound, True),
+    "Max": partial(pointwise.bound, False),
     "LeakyRelu": pointwise.leaky_relu,
     "PRelu": pointwise.prelu,
     "Sigmoid": pointwise.sigmoid,
@@ -53,7 +55,7 @@ RETYPES = {"QuantizeLinear", "DequantizeLinear", "Cast"}
 FOLDABLE = {
     *(POINTWISE.keys() | VIEWS | COPIES),
     *"Constant ConstantOfShape Expand Gather Shape Size Range Tile Flatten Split".split(),
-    *"Sqrt Reciprocal Pow Exp Abs Mod Floor Ceil Min Max Equal Less Greater Not Where Pad".split(),
+    *"Sqrt Reciprocal Pow Exp Abs Mod Floor Ceil Equal Less Greater Not Where Pad".split(),
     *"MatMul Gemm ReduceL2 ReduceSum ReduceMean ReduceProd".split(),
 }
 

@@ -13,7 +13,11 @@ from hetgan_edge.converters.tflite_builder import TFLiteBuilder
 from hetgan_edge.graph import ir
 
 Activation = schema.ActivationFunctionType
-FUSED = {ir.RELU: Activation.RELU, (0.0, 6.0): Activation.RELU6}
+FUSED = {
+    ir.RELU: Activation.RELU,
+    (0.0, 6.0): Activation.RELU6,
+    (-1.0, 1.0): Activation.RELU_N1_TO_1,
+}
 
 # The oldest operator versions that have what we use, as (float, int8), where that is not 1.
 # DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.

@@ -2,29 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise, as_stored
+from hetgan_edge.data.noise import Noise, as_stored, draw
 from hetgan_edge.data.patches import Patches
 from hetgan_edge.images.pixels import Floats, with_channels
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Crops of `samples`, or generated images if there are none."""
+    """Crops of `samples`, or generated images if there are none.
+
+    With `clean_targets`, QAT learns to give the clean patch rather than the float model's output.
+    """
 
     samples: Sequence[Sample]
     channels: int
-    noise: GaussianNoise
+    noise: Noise
+    clean_targets: bool = False
 
-    def patches(self, count: int, side: int, seed: int) -> Floats:
-        """(count, side, side, channels), as 8-bit files would hold them, 0 to 1."""
+    def patches(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
+        """Noisy, as 8-bit files would hold them, and clean: (count, side, side, channels)."""
         if self.samples:
-            crops = Patches(self.samples, self.channels, self.noise, clipped_share=1, seed=seed)
-            return as_stored(crops.batch(0, range(count), side)[0])
+            noisy, clean = self._crops.batch(seed, range(count), side)
+            return as_stored(noisy), clean
         rng = np.random.default_rng(seed)
-        clean = (with_channels(dead_leaves(side, rng), self.channels) for _ in range(count))
-        return as_stored(np.stack([self.noise.add(image, rng) for image in clean]))
+        pairs = []
+        for _ in range(count):
+            image = with_channels(dead_leaves(side, rng), self.channels)
+            pairs.append((as_stored(draw(self.noise, rng).add(image, rng)), image))
+        return np.stack([noisy for noisy, _ in pairs]), np.stack([clean for _, clean in pairs])
+
+    @cached_property
+    def _crops(self) -> Patches:
+        return Patches(self.samples, self.channels, self.noise, clipped_share=1, seed=0)

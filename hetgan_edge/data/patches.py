@@ -6,10 +6,11 @@ So a resumed run sees the same data as an unbroken one, on any number of process
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise, as_stored
-from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float
+from hetgan_edge.data.noise import CameraNoise, Noise, as_stored, draw
+from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 
 # Memory is bounded by drawing on a pool of decoded regions, which changes every round.
 POOL_PIXELS = 256_000_000
@@ -26,14 +27,18 @@ class Patches:
         self,
         samples: Sequence[Sample],
         channels: int,
-        noise: GaussianNoise,
+        noise: Noise,
         clipped_share: float,
         seed: int,
+        grey_share: float = 0.0,
+        pair_share: float | None = None,
     ) -> None:
         self.samples, self.channels, self.seed = samples, channels, seed
         self.noise, self.clipped_share = noise, clipped_share
+        self.grey_share, self.pair_share = grey_share, pair_share
         self._round = -1
         self._pool: list[Region] = []
+        self._odds: NDArray[np.float64] | None = None
         self._decoded: dict[Region, list[Pixels]] = {}
 
     def batch(self, step: int, places: range, side: int) -> tuple[Floats, Floats]:
@@ -55,6 +60,11 @@ class Patches:
             pixels += len(sample.paths) * int(np.minimum(sample.size, REGION_SIDE).prod())
             if pixels >= POOL_PIXELS:
                 break
+        pairs = np.array([self.samples[index].noisy is not None for index, *_ in self._pool])
+        self._odds = None
+        if self.pair_share is not None and 0 < pairs.mean() < 1:
+            share = self.pair_share
+            self._odds = np.where(pairs, share / pairs.sum(), (1 - share) / (~pairs).sum())
         self._decoded = {key: self._decoded[key] for key in self._pool if key in self._decoded}
 
     def _region(self, region: Region) -> list[Pixels]:
@@ -67,15 +77,31 @@ class Patches:
         return self._decoded[region]
 
     def _patch(self, rng: np.random.Generator, side: int) -> tuple[Floats, Floats]:
-        region = self._pool[rng.integers(len(self._pool))]
-        images = [pad_to(image, side, side) for image in self._region(region)]
-        top, left = (rng.integers(length - side + 1) for length in images[0].shape[:2])
+        images = self._region(self._pool[rng.choice(len(self._pool), p=self._odds)])
+        noise, span, exposure = draw(self.noise, rng), side, 1.0
+        if isinstance(noise, CameraNoise) and len(images) == 1:
+            span = round(side / noise.zoom ** max(rng.uniform(-0.4, 1), 0))
+            exposure = min(rng.uniform(0.2, 1.6), 1)  # Noisy photos are mostly dim ones.
+        images = [pad_to(image, span, span) for image in images]
+        top, left = (rng.integers(length - span + 1) for length in images[0].shape[:2])
         turns, flip = int(rng.integers(4)), int(rng.choice((1, -1)))
+        crops = (np.rot90(i[top : top + span, left : left + span], turns)[::flip] for i in images)
+        channels = 1 if self.grey_share and rng.random() < self.grey_share else self.channels
         clean, *partner = (
-            to_float(np.rot90(image[top : top + side, left : left + side], turns)[::flip])
-            for image in images
+            with_channels(_enlarged(to_float(c) * exposure, side), channels) for c in crops
         )
-        if partner:
-            return partner[0], clean
-        noisy = self.noise.add(clean, rng)
-        return (as_stored(noisy) if rng.random() < self.clipped_share else noisy), clean
+        noisy = partner[0] if partner else noise.add(clean, rng)
+        if not partner and rng.random() < self.clipped_share:
+            noisy = as_stored(noisy)
+        return with_channels(noisy, self.channels), with_channels(clean, self.channels)
+
+
+def _enlarged(patch: Floats, side: int) -> Floats:
+    """With a soft kernel, since a lens is one."""
+    if len(patch) == side:
+        return patch
+    centres = (np.arange(side, dtype=np.float32) + 0.5) * len(patch) / side - 0.5
+    weights = np.exp(-2 * (centres[:, None] - np.arange(len(patch), dtype=np.float32)) ** 2)
+    weights /= weights.sum(1, keepdims=True)
+    enlarged: Floats = (weights @ np.moveaxis(patch, 2, 0) @ weights.T).transpose(1, 2, 0)
+    return enlarged

@@ -46,12 +46,12 @@ def _prune(graph: Graph) -> Graph:
 
 
 def _merge(first: Node, second: Node) -> Node | None:
-    if first.clamp != UNCLAMPED:
-        return None
     if isinstance(second.op, Clip):
-        takes_clamp = isinstance(first.op, Conv | Arithmetic)
-        return replace(first, output=second.output, clamp=second.clamp) if takes_clamp else None
-    if not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
+        # Every clamp holds zero, so two in a row are their overlap.
+        both = max(first.clamp[0], second.clamp[0]), min(first.clamp[1], second.clamp[1])
+        takes_clamp = isinstance(first.op, Conv | Arithmetic | Clip) and both[0] < both[1]
+        return replace(first, output=second.output, clamp=both) if takes_clamp else None
+    if first.clamp != UNCLAMPED or not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
         return None
     op = _into_first(first.op, second.op) or _into_second(first.op, second.op)
     return replace(second, op=op, inputs=first.inputs) if op else None

@@ -24,6 +24,7 @@ class Job:
     source: Path
     output: Path
     format: str
+    size: tuple[int, int]
     note: str | None = None
 
 
@@ -56,7 +57,13 @@ def plan_jobs(
             folder / f"{source.stem}{f'-{n}' if n > 1 else ''}{mark}{suffix}" for n in count(1)
         )
         jobs.append(
-            Job(source, next(name for name in names if _key(name) not in taken), kind, note)
+            Job(
+                source,
+                next(name for name in names if _key(name) not in taken),
+                kind,
+                header.size,
+                note,
+            )
         )
         taken.add(_key(jobs[-1].output))
     refuse_to_replace(sources, (job.output for job in jobs))
@@ -78,10 +85,10 @@ def _to_file(inputs: Sequence[Path], lone: bool, target: Path) -> Job:
         raise InputError(f"{target}: {target.suffix} cannot be written; for a folder, end with /")
     if not can_write(kind):
         raise InputError(f"{target}: {HEIC_EXTRA}")
-    read_header(inputs[0])
+    size = read_header(inputs[0]).size
     refuse_to_replace(inputs, [target])
     require_writable(target.parent)
-    return Job(inputs[0], target, kind)
+    return Job(inputs[0], target, kind, size)
 
 
 def _sources(

@@ -9,9 +9,10 @@ from hetgan_edge.cards import CARD_KEY, Layout, WeightsCard
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.dense import DenseNetwork
+from hetgan_edge.models.edge import Edge
 from hetgan_edge.models.hetgan import HetGAN
 
-FAMILIES: dict[str, type[nn.Module]] = {"hetgan": HetGAN, "dense": DenseNetwork}
+FAMILIES: dict[str, type[nn.Module]] = {"hetgan": HetGAN, "dense": DenseNetwork, "edge": Edge}
 
 
 def build_network(layout: Layout) -> nn.Module:

@@ -45,6 +45,7 @@ def convert(
     sigma: float | None = None,
     max_drop: float | None = None,
     allow_mixed: bool = False,
+    clean_targets: bool = False,
     tile: int | None = None,
     android: str | Path | None = None,
     progress: Progress = silent,
@@ -53,9 +54,12 @@ def convert(
 
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
     precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
+    With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `android`, the three files also go into that project's assets.
     """
     attempts = _attempts(precision, allow_mixed)
+    if clean_targets and not (calib and any(setting.trained for setting in attempts)):
+        raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
     check_budget(max_drop)
     limits = Limits(psnr=INT8_BUDGET if max_drop is None and precision == "int8" else max_drop)
     folder, asked, images = Path(output), given_noise(sigma), open_images(val)
@@ -72,11 +76,18 @@ def convert(
     paired = images.paired and bool(calibration and calibration[0].noisy)
     noise = choose_noise(asked, source.noise, source.name, notes, needed=not paired)
     exporter = Exporter(
-        replace(source, noise=source.noise or asked), noise, calibration, tile, progress
+        replace(source, noise=source.noise or asked),
+        noise,
+        calibration,
+        tile,
+        progress,
+        clean_targets,
     )
     quantized = attempts[0].weights == "int8"
     if quantized and calib is None:
         notes.append("Calibrated on generated dead-leaves images. Pass --calib to use your own.")
+    if clean_targets:
+        notes.append("QAT on clean targets also fine-tunes, which can hide what int8 costs.")
     if val is None:
         notes.append("Validated on scikit-image's sample photos. Pass --val to use your own.")
 

@@ -2,37 +2,26 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, overload
+from typing import overload
 
 import numpy as np
 from PIL import Image
 
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.batch import Job, plan_jobs
+from hetgan_edge.images.batch import plan_jobs
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.images.read import read_photo
 from hetgan_edge.images.sources import ImageSource, split_array, split_image
-from hetgan_edge.images.write import write_photo
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.options import Model, is_exported
-from hetgan_edge.outputs import require_writable
+from hetgan_edge.operations.pipeline import Outcome, run_jobs
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.any_pixels import denoise_pixels
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What became of one input. `message` is the error, or what was not carried over."""
-
-    input: Path
-    status: Literal["written", "skipped", "failed"]
-    output: Path | None = None
-    message: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,36 +74,13 @@ def denoise_files(
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
-    for index, job in enumerate(jobs):
-
-        def report(_: str, done: float, index: int = index) -> None:
-            progress("Denoising", (index + done) / len(jobs))
-
-        if job.output.exists() and not overwrite:
-            message = f"{job.output}: exists; pass --overwrite to replace it"
-            outcome = Outcome(job.source, "skipped", job.output, message)
-        else:
-            outcome = _run(job, denoiser, strength, report)
-        if lone and outcome.status != "written":
-            raise InputError(outcome.message)
-        outcomes.append(outcome)
-        on_outcome(outcome)
+    with closing(run_jobs(jobs, denoiser, strength, overwrite, progress)) as results:
+        for outcome in results:
+            if lone and outcome.status != "written":
+                raise InputError(outcome.message)
+            outcomes.append(outcome)
+            on_outcome(outcome)
     return DenoiseResult(outcomes)
-
-
-def _run(job: Job, denoiser: Denoiser, strength: float, progress: Progress) -> Outcome:
-    try:
-        require_writable(job.output.parent)
-        photo = read_photo(job.source)
-        photo = replace(photo, colour=denoise_pixels(denoiser, photo.colour, strength, progress))
-        lost = write_photo(photo, job.output, job.format)
-    except InputError as error:
-        return Outcome(job.source, "failed", message=str(error))
-    remarks = filter(None, (job.note, lost and f"not carried over: {', '.join(lost)}"))
-    message = "; ".join(map(str, remarks))
-    return Outcome(
-        job.source, "written", job.output, f"{job.source}: {message}" if message else None
-    )
 
 
 @overload

@@ -8,7 +8,7 @@ from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Graph
@@ -71,10 +71,11 @@ class Exporter:
     def __init__(
         self,
         source: Source,
-        noise: GaussianNoise,
+        noise: Noise,
         calibration: list[Sample] | None = None,
         tile: int | None = None,
         progress: Progress = silent,
+        clean_targets: bool = False,
     ) -> None:
         self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
         stride, halo = self.geometry.stride, self.geometry.halo
@@ -86,7 +87,7 @@ class Exporter:
                 f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
                 f"that is a multiple of {stride}, not {self.tile}"
             )
-        patches = Calibration(calibration or [], source.graph.channels, noise)
+        patches = Calibration(calibration or [], source.graph.channels, noise, clean_targets)
         self.calibrated_on = (
             f"{len(calibration)} images" if calibration else "generated dead-leaves images"
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
 from hetgan_edge.runtime.engine import Engine
@@ -43,11 +43,11 @@ def given_noise(sigma: float | None) -> GaussianNoise | None:
 
 def choose_noise(
     given: GaussianNoise | None,
-    own: GaussianNoise | None,
+    own: Noise | None,
     name: str,
     notes: list[str],
     needed: bool = True,
-) -> GaussianNoise:
+) -> Noise:
     """`--sigma`, else the model's own noise, else sigma 25 with a note."""
     if needed and not (given or own):
         notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")

@@ -14,7 +14,7 @@ from hetgan_edge.converters.onnx_file import load_onnx, onnx_card
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.torch_reader import read_module
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.execute import run
 from hetgan_edge.graph.geometry import measure_geometry
@@ -35,7 +35,7 @@ class Source:
 
     name: str
     graph: Graph
-    noise: GaussianNoise | None
+    noise: Noise | None
     sha256: str
     path: Path | None = None
 

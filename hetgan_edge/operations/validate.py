@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hetgan_edge.data.folders import Sample, list_samples
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.options import (
@@ -33,7 +33,7 @@ from hetgan_edge.validation.report import Report
 class _Group:
     """Files that come from one float model, and so can be compared with it."""
 
-    noise: GaussianNoise | None
+    noise: Noise | None
     candidates: list[Candidate] = field(default_factory=list)
     sensitivities: dict[str, float] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""Quantization-aware training: the int8 network learns to give the float network's output.
+"""Quantization-aware training.
 
 Requires an all-integer graph from PTQ. Weights, biases and activation ranges are trained for a
 fixed number of seeded steps; the integers and scales that result are the ones written.
@@ -96,12 +96,11 @@ class _Student:
 
 def train_quantized(
     graph: ir.Graph,
-    teacher: ir.Graph,
     fixed: dict[str, ir.Grid],
-    batches: Callable[[int], Tensor],
+    batches: Callable[[int], tuple[Tensor, Tensor]],
     progress: Progress = silent,
 ) -> ir.Graph:
-    """`graph` after learning from `teacher` on `batches(step)`. `fixed` grids do not move."""
+    """`graph` after learning the inputs and targets of `batches`. `fixed` grids do not move."""
     student = _Student(graph, fixed)
     optimiser = torch.optim.Adam(student.groups, eps=1e-12)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, STEPS)
@@ -110,8 +109,7 @@ def train_quantized(
             progress("Quantization-aware training", step / STEPS)
             for weight in student.weights.values():
                 weight.requires_grad_(step < WEIGHT_SHARE * STEPS)
-            noisy = batches(step)
-            expected = execute.run(teacher, noisy).clamp(0, 1)
+            noisy, expected = batches(step)
             errors = (execute.walk(graph, noisy, student.step) - expected) * 255
             optimiser.zero_grad()
             # The logarithm weights patches as PSNR does: an error on a flat one costs the most.

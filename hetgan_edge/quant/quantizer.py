@@ -10,12 +10,13 @@ from torch import Tensor
 
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.errors import InputError
-from hetgan_edge.graph import ir
+from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant import ptq
 from hetgan_edge.quant.observe import Observed, observe
 from hetgan_edge.quant.ranges import bounded, choose_grids, fixed_grids
+from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive, sensitivities
 from hetgan_edge.quant.settings import SETTINGS, Setting
 
@@ -28,6 +29,9 @@ QAT_SIDE = 48
 
 # `int8-mixed` keeps in float the layers that cause this share of the error.
 FLOAT_ERROR_SHARE = 0.6
+
+# A split residual runs the last convolution twice, so it must cut the error to this share.
+SPLIT_ERROR_SHARE = 0.85
 
 
 class Quantizer:
@@ -42,22 +46,38 @@ class Quantizer:
     def __call__(self, setting: Setting) -> ir.Graph:
         if setting.weights != "int8":
             return self.float_graph
+        graph = self._integers(setting)
+        split = split_residual(graph) if setting.tuned and graph.integer else None
+        worth_it = split and self.judge.error(split) < SPLIT_ERROR_SHARE * self.judge.error(graph)
+        return split if split and worth_it else graph
+
+    def _integers(self, setting: Setting) -> ir.Graph:
         if setting not in self._done:
             self._done[setting] = self._train() if setting.trained else self._quantize(setting)
         return self._done[setting]
 
-    def _patches(self, count: int, side: int, seed: int) -> Tensor:
+    def _pairs(self, count: int, side: int, seed: int) -> tuple[Tensor, Tensor]:
         stride = measure_geometry(self.graph).stride
         images = self.calibration.patches(count, max(-(-side // stride), 4) * stride, seed)
-        return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2)
+        noisy, clean = (
+            torch.from_numpy(np.ascontiguousarray(i)).permute(0, 3, 1, 2) for i in images
+        )
+        return noisy, clean
+
+    def _lesson(self, count: int, side: int, seed: int) -> tuple[Tensor, Tensor]:
+        """Noisy patches, and what QAT should make of them."""
+        noisy, clean = self._pairs(count, side, seed)
+        if self.calibration.clean_targets:
+            return noisy, clean
+        return noisy, execute.run(self.graph, noisy).clamp(0, 1)
 
     @cached_property
     def _fitted(self) -> Tensor:
-        return self._patches(FITTED_PATCHES, PATCH_SIDE, seed=0)
+        return self._pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
 
     @cached_property
     def judge(self) -> ptq.Judge:
-        return ptq.Judge.of(self.graph, self._patches(JUDGED_PATCHES, PATCH_SIDE, seed=1))
+        return ptq.Judge.of(self.graph, self._pairs(JUDGED_PATCHES, PATCH_SIDE, seed=1)[0])
 
     @cached_property
     def _observed(self) -> dict[str, Observed]:
@@ -101,15 +121,15 @@ class Quantizer:
         logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
         from hetgan_edge.quant.qat import train_quantized
 
-        start = self(SETTINGS["int8-ptq"])
+        start = self._integers(SETTINGS["int8-ptq"])
         trained = train_quantized(
             start,
-            self.graph,
             fixed_grids(self.graph, self._observed),
-            lambda step: self._patches(QAT_BATCH, QAT_SIDE, seed=2 + step),
+            lambda step: self._lesson(QAT_BATCH, QAT_SIDE, seed=2 + step),
             self.progress,
         )
-        return min(trained, start, key=self.judge.error)
+        judge = ptq.Judge(*self._lesson(JUDGED_PATCHES, PATCH_SIDE, seed=1))
+        return min(trained, start, key=judge.error)
 
 
 def _integer_ready(graph: ir.Graph) -> ir.Graph:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
@@ -23,8 +24,10 @@ def denoise_pixels(
     engine, channels = denoiser.engine, colour.shape[2]
     if channels == 3 and _is_grey(colour):
         return np.repeat(denoise_pixels(denoiser, colour[..., :1], strength, progress), 3, axis=2)
-    if channels == engine.channels and colour.dtype == np.uint8 and strength == 1:
-        return denoiser(colour, progress=progress)
+    if channels == engine.channels and colour.dtype == np.uint8:
+        return denoiser.map_tiles(
+            colour, lambda tile, _: _blend(tile, denoiser.run_tile(tile), strength), None, progress
+        )
 
     change = partial(_change, denoiser)
     grey_change = (
@@ -41,6 +44,17 @@ def denoise_pixels(
         )
 
     return denoiser.map_tiles(colour, process, progress=progress)
+
+
+def _blend(noisy: Pixels, denoised: Pixels, strength: float) -> Pixels:
+    """Of 8-bit tiles, in 128ths, whose products fit 16 bits."""
+    if strength == 1:
+        return denoised
+    change = np.subtract(denoised, noisy, dtype=np.int16)
+    change *= round(strength * 128)
+    change += 64
+    change >>= 7
+    return noisy + change.astype(np.uint8)
 
 
 def _is_grey(colour: Pixels) -> bool:
@@ -65,7 +79,8 @@ def _through_colour(
     A model for Gaussian noise takes noise that is the same in every channel for detail. So the
     tile is made to look like colour noise: less contrast, plus noise that sums to zero.
     """
-    noise = engine.card.noise if engine.card else None
+    own = engine.card.noise if engine.card else None
+    noise = own if isinstance(own, GaussianNoise) else None
     sigma = float(np.mean(noise.sigma)) / 255 if noise else 0.0
     contrast = np.float32(GREY_CONTRAST if noise else 1)
     pattern = np.random.default_rng(0).standard_normal((PATTERN_SIDE, PATTERN_SIDE, 3), np.float32)

@@ -1,6 +1,7 @@
 """A model file, loaded, as a function from an image of any size to the denoised image."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,10 +16,13 @@ from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine
-from hetgan_edge.runtime.tiling import Span, plan_axis, round_up
+from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 
-# Large enough that halos cost little, small enough that activations take a few hundred MB.
-HOST_TILE = 512
+# Larger tiles repeat less of their halos. A few activations of this size are alive at once.
+ACTIVATION_BYTES = 28_000_000
+SMALLEST_TILE = 512
+# Bytes a pixel: the tile's own copies count too.
+SLIMMEST = 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,10 @@ class Denoiser:
 
     def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
         geometry = self.engine.geometry
-        side = round_up(tile or max(HOST_TILE, 4 * geometry.halo), geometry.stride)
+        side = round_up(tile or max(SMALLEST_TILE, 4 * geometry.halo), geometry.stride)
+        if tile is None and self.engine.size == (None, None):
+            roomy = ACTIVATION_BYTES / max(self.engine.bytes_per_pixel or math.inf, SLIMMEST)
+            return list(product(*plan_free(height, width, geometry, max(int(roomy), side * side))))
         if side <= 2 * geometry.halo:
             raise InputError(f"{self.name}: needs a tile of over {2 * geometry.halo} pixels")
         rows, columns = (

@@ -68,6 +68,7 @@ class Engine(Protocol):
     quantized: bool  # whether any activation is an integer
     geometry: Geometry
     macs_per_pixel: int | None
+    bytes_per_pixel: float | None  # of the largest activation, for each pixel of the image
 
     def run(self, tile: Pixels) -> Pixels:
         """(height, width, channels) in the `input` encoding to the same in `output`."""

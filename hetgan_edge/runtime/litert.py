@@ -63,12 +63,14 @@ class LiteRTEngine:
                 self.size = None, None
                 self.geometry = Geometry(self.card.stride, self.card.receptive_radius)
                 self.macs_per_pixel: int | None = self.card.macs_per_pixel
+                height = width = self.card.tile
             else:
                 height, width = (side or PROBE_SIDE for side in self.size)
                 self._prepare(height, width)
                 for tensor in self._interpreter.get_tensor_details():
                     self.file.graph.tensors[tensor["index"]].shape = tensor["shape"]
                 self.geometry, self.macs_per_pixel = self.file.estimate(height, width)
+            self.bytes_per_pixel: float | None = self.file.largest_activation() / (height * width)
 
     def _prepare(self, height: int, width: int) -> None:
         if self._shape == (height, width):

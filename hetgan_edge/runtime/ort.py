@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +43,15 @@ class OrtEngine:
         )
         self.geometry = ASSUMED_GEOMETRY
         self.macs_per_pixel: int | None = None
+        self.bytes_per_pixel: float | None = None
+        with suppress(InputError):
+            graph = read_onnx(model, source, only_geometry=True)
+            self.geometry, self.macs_per_pixel = measure_geometry(graph), macs_per_pixel(graph)
+            widest = max(shape.channels / shape.spacing**2 for shape in graph.shapes.values())
+            self.bytes_per_pixel = widest * (1 if self.quantized else 4)
         if self.card:
             self.geometry = Geometry(self.card.stride, self.card.receptive_radius)
             self.macs_per_pixel = self.card.macs_per_pixel
-        else:
-            try:
-                graph = read_onnx(model, source, only_geometry=True)
-                self.geometry, self.macs_per_pixel = measure_geometry(graph), macs_per_pixel(graph)
-            except InputError:
-                pass
         self._session = self._open()
 
     def _open(self, optimised: Path | None = None) -> onnxruntime.InferenceSession:

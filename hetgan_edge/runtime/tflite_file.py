@@ -43,6 +43,18 @@ class TFLiteFile:
         written = (index for operator in self.graph.operators for index in operator.outputs)
         return any(self.graph.tensors[index].type in integers for index in written)
 
+    def largest_activation(self) -> int:
+        """In bytes."""
+        made = (self.graph.tensors[i] for op in self.graph.operators for i in op.outputs)
+        narrow = (schema.TensorType.INT8, schema.TensorType.UINT8)
+        images = (
+            tensor for tensor in made if tensor.shape is not None and list(tensor.shape[:1]) == [1]
+        )
+        return max(
+            (math.prod(map(int, t.shape)) * (1 if t.type in narrow else 4) for t in images),
+            default=0,
+        )
+
     def versions(self) -> dict[str, int]:
         """The highest version that the file asks of each operator."""
         codes = self.model.operatorCodes

@@ -4,6 +4,7 @@ Tiles start at multiples of the stride, overlap by the halo and lie inside the i
 image's border is a tile's border and gets the same zero padding.
 """
 
+import math
 from dataclasses import dataclass
 
 from hetgan_edge.graph.geometry import Geometry
@@ -24,6 +25,28 @@ class Span:
 
 def round_up(length: int, stride: int) -> int:
     return -(-length // stride) * stride
+
+
+def plan_free(
+    height: int, width: int, geometry: Geometry, area: int
+) -> tuple[list[Span], list[Span]]:
+    """Of the grids of equal tiles within `area` pixels, the one that computes the fewest."""
+    stride, overlap = geometry.stride, 2 * geometry.halo
+    options = []
+    for rows in range(1, height // stride + 2):
+        tall = round_up(-(-(height + (rows - 1) * overlap) // rows), stride)
+        wide = min(area // tall // stride * stride, round_up(width, stride))
+        if (rows == 1 or tall > overlap) and (wide >= width or wide > overlap):
+            options.append(
+                (plan_axis(height, geometry, tall, False), plan_axis(width, geometry, wide, False))
+            )
+        if tall * tall < area / 4 and options:
+            break
+    return min(options, key=lambda axes: math.prod(map(_computed, axes)))
+
+
+def _computed(spans: list[Span]) -> int:
+    return sum(span.read.stop - span.read.start for span in spans)
 
 
 def plan_axis(length: int, geometry: Geometry, tile: int, fixed: bool) -> list[Span]:

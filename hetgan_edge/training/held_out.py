@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise, as_stored
-from hetgan_edge.images.pixels import Floats, centre_crop, to_float
+from hetgan_edge.data.noise import Noise, as_stored, principal
+from hetgan_edge.images.pixels import Floats, centre_crop, pad_to, to_float
 from hetgan_edge.training.losses import mse
 
 MOST_HELD_OUT = 16
@@ -31,13 +31,20 @@ class HeldOut:
     """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file."""
 
     def __init__(
-        self, samples: Sequence[Sample], channels: int, noise: GaussianNoise, device: torch.device
+        self,
+        samples: Sequence[Sample],
+        channels: int,
+        noise: Noise,
+        device: torch.device,
+        stride: int = 1,
     ) -> None:
         rng = np.random.default_rng(0)
         self._pairs: list[tuple[Tensor, Tensor]] = []
         for sample in samples:
-            clean, *partner = (to_float(centre_crop(i, CROP_SIDE)) for i in sample.read(channels))
-            noisy = partner[0] if partner else as_stored(noise.add(clean, rng))
+            crops = [centre_crop(image, CROP_SIDE) for image in sample.read(channels)]
+            sides = [-(-side // stride) * stride for side in crops[0].shape[:2]]
+            clean, *partner = (to_float(pad_to(crop, *sides)) for crop in crops)
+            noisy = partner[0] if partner else as_stored(principal(noise).add(clean, rng))
             self._pairs.append((as_batch(noisy[None], device), as_batch(clean[None], device)))
 
     @torch.no_grad()

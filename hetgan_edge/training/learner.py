@@ -4,12 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.models.discriminator import Discriminator
+from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Stage
 from hetgan_edge.training.soap import Soap
-
-PLAIN_LOSSES = {"mse": losses.mse, "log-mse": losses.log_mse, "mse+ms-ssim": losses.mse_ms_ssim}
 
 # The discriminator's dense layer has millions of weights: too large for SOAP, and its logits
 # saturate at the generator's rate.
@@ -24,10 +23,11 @@ class Learner:
         network.train().requires_grad_(stage.layers == "all")
         network.get_submodule("last").requires_grad_(True)
         trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self._ties = Ties(trained) if stage.symmetric else None
         optimiser = Soap if stage.optimiser == "soap" else torch.optim.Adam
         self.modules = {"network": network}
         self.optimisers: dict[str, torch.optim.Optimizer] = {
-            "network": optimiser(trained, lr=stage.rate)
+            "network": optimiser(self._ties.free if self._ties else trained, lr=stage.rate)
         }
         if stage.loss == "heterogeneous" and stage.discriminator:
             critic = Discriminator(channels, stage.patch).to(machine.device)
@@ -46,10 +46,15 @@ class Learner:
         self.optimisers["network"].param_groups[0]["lr"] = self.stage.rate_at(step, progress)
         with self.machine.autocast():
             denoised = self._replicas["network"](noisy)
-        if self.stage.loss == "heterogeneous":
-            values = self._heterogeneous(denoised, clean)
-        else:
-            values = {"loss": PLAIN_LOSSES[self.stage.loss](denoised, clean)}
+        match self.stage.loss:
+            case "heterogeneous":
+                values = self._heterogeneous(denoised, clean)
+            case "log-mse":
+                values = {"loss": losses.log_mse(denoised, clean, self.stage.floor)}
+            case "mse":
+                values = {"loss": losses.mse(denoised, clean)}
+            case "mse+ms-ssim":
+                values = {"loss": losses.mse_ms_ssim(denoised, clean)}
         self._descend("network", values["loss"])
         values["psnr"] = -10 * losses.mse(denoised, clean).clamp(min=1e-10).log10()
         return {name: value.detach().mean() for name, value in values.items()}
@@ -89,4 +94,9 @@ class Learner:
         self.modules[name].zero_grad()
         torch.autograd.backward(loss.mean())
         nn.utils.clip_grad_norm_(self.modules[name].parameters(), 1.0)
+        ties = self._ties if name == "network" else None
+        if ties:
+            ties.gather()
         self.optimisers[name].step()
+        if ties:
+            ties.spread()

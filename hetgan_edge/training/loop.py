@@ -102,6 +102,8 @@ class Run:
         places = range(machine.rank, stage.batch, machine.processes)
         batch = self.patches.batch(at.step, places, stage.patch)
         noisy, clean = (as_batch(images, machine.device) for images in batch)
+        # Like its patches, a step's rounding noise must be the same after a resume.
+        torch.manual_seed(hash((self.recipe.seed, at.step, machine.rank)))
         results = learner.step(noisy, clean, at.stage_step, done)
         numbers = [float(value) for value in results.values()]
         # Averaged, so that every process takes the same decisions about time and failure.

@@ -9,9 +9,6 @@ from hetgan_edge.models.hetgan import gradient_kernel
 LAMBDA = 32.0
 KAPPA = 3.0
 
-# About the error left on an average patch at sigma 25.
-LOG_MSE_FLOOR = 5e-4
-
 MS_SSIM_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 SSIM_WINDOW = 11
 
@@ -20,9 +17,9 @@ def mse(denoised: Tensor, clean: Tensor) -> Tensor:
     return (denoised - clean).square().mean((1, 2, 3))
 
 
-def log_mse(denoised: Tensor, clean: Tensor) -> Tensor:
+def log_mse(denoised: Tensor, clean: Tensor, floor: float) -> Tensor:
     """Follows mean PSNR, as plain MSE does not. The floor keeps flat patches from dominating."""
-    return (mse(denoised, clean) + LOG_MSE_FLOOR).log()
+    return (mse(denoised, clean) + floor).log()
 
 
 def residual_loss(denoised: Tensor, clean: Tensor) -> Tensor:

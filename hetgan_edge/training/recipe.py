@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from hetgan_edge.cards import Layout, Name
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.records import Record
 
@@ -21,9 +21,11 @@ class Stage(Record):
     batch: int = Field(8, ge=1, le=65536)
     patch: int = Field(48, ge=8, le=1024)
     loss: Literal["mse", "log-mse", "heterogeneous", "mse+ms-ssim"] = "log-mse"
+    floor: float = Field(5e-4, gt=0, le=1)
     alpha: Literal["adaptive"] | float = "adaptive"
     discriminator: bool = True
     layers: Literal["all", "last"] = "all"
+    symmetric: bool = False
     optimiser: Literal["soap", "adam"] = "soap"
     rate: float = Field(3e-3, gt=0)
     schedule: Literal["linear", "step"] = "linear"
@@ -46,8 +48,10 @@ class Recipe(Record):
     name: Name
     seed: int = Field(0, ge=0, lt=2**63)
     clipped_share: float = Field(0.5, ge=0, le=1)
+    grey_share: float = Field(0.0, ge=0, le=1)
+    pair_share: float | None = Field(None, ge=0, le=1)
     model: Layout
-    noise: GaussianNoise = GaussianNoise()
+    noise: Noise = GaussianNoise()
     stages: list[Stage] = Field(min_length=1)
 
 

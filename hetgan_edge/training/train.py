@@ -13,6 +13,8 @@ from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.patches import Patches
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate, read_weights_card
+from hetgan_edge.models.growth import can_grow, grow
+from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.models.weights import build_network, load_network
 from hetgan_edge.outputs import require_writable
 from hetgan_edge.progress import Progress, silent
@@ -66,7 +68,12 @@ def train(
     with open_machine() as machine, torch.random.fork_rng(devices=[]):
         _check_stages(plan, machine, recipe)
         torch.manual_seed(plan.seed)
-        network = load_network(init) if init and start else build_network(plan.model)
+        if init and start:
+            network = grow(load_network(init), start.layout, plan.model)
+            if plan.stages[0].symmetric and not Ties(network.parameters()).hold():
+                raise InputError(f"{init}: is not symmetric, so the recipe's stages cannot be")
+        else:
+            network = build_network(plan.model)
         network.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if not resume:
             position = Position(data=digest, minutes=minutes)
@@ -83,8 +90,16 @@ def train(
             card = WeightsCard(name=plan.name, layout=plan.model, noise=noise, training=record)
         seen, unseen = split(samples)
         channels = plan.model.channels
-        patches = Patches(seen, channels, plan.noise, plan.clipped_share, plan.seed)
-        held_out = HeldOut(unseen, channels, plan.noise, machine.device)
+        patches = Patches(
+            seen,
+            channels,
+            plan.noise,
+            plan.clipped_share,
+            plan.seed,
+            plan.grey_share,
+            plan.pair_share,
+        )
+        held_out = HeldOut(unseen, channels, plan.noise, machine.device, plan.model.stride)
         machine.average(torch.zeros(1))  # No process writes until all have checked the folder.
         report = progress if machine.rank == 0 else silent
         run = Run(plan, network, card, position, patches, held_out, machine, folder, report)
@@ -105,13 +120,19 @@ def _resumed(
 
 def _starting_card(init: str | Path, plan: Recipe) -> WeightsCard:
     card = read_weights_card(locate(init))
-    if card.layout != plan.model:
+    if not can_grow(card.layout, plan.model):
         raise InputError(f"{init}: its layout ({card.layout}) is not the recipe's ({plan.model})")
     return card
 
 
 def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
+    symmetric = plan.model.family == "edge"
     for stage in plan.stages:
+        if stage.symmetric and not symmetric:
+            raise InputError(f"{source}: only an edge network's first stages can be symmetric")
+        symmetric = stage.symmetric
+        if stage.patch % plan.model.stride:
+            raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
         if stage.batch % machine.processes:
             raise InputError(
                 f"{source}: a batch of {stage.batch} cannot be split "

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Pixels, from_float, to_float
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Case, Images
-from hetgan_edge.validation.scores import Scores, measure
+from hetgan_edge.validation.scores import Scores
 
 CROP_SIDE = 96
 
@@ -98,7 +98,7 @@ class _Tally:
         self.seconds += time.perf_counter() - started
         self.megapixels += output[..., 0].size / 1e6
         output = to_float(output).clip(0, 1)
-        self.images[case.name] = measure(case.clean, output)
+        self.images[case.name] = case.reference.measure(output)
         return output * 255
 
     def compare(self, case: Case, output: Pixels, reference: Pixels, reference_psnr: float) -> None:
@@ -137,7 +137,7 @@ class _Tally:
 def evaluate(
     candidates: Sequence[Candidate],
     images: Images,
-    noise: GaussianNoise,
+    noise: Noise,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score files of one model. If the first is `fp32`, the rest are compared with it."""
@@ -153,7 +153,7 @@ def evaluate(
     digests = []
     for case in images.cases(candidates[0].denoiser.engine.channels, noise):
         progress("Validating", len(noisy) / len(images.samples))
-        noisy.append(measure(case.clean, case.noisy))
+        noisy.append(case.reference.measure(case.noisy))
         stored = (from_float(to_float(image), np.uint8) for image in (case.clean, case.noisy))
         digests.append(hashlib.sha256(np.stack(list(stored)).tobytes()).digest())
         outputs = [tallies[0].run(case)]

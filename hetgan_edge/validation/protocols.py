@@ -7,6 +7,7 @@ what published tables use: unclipped float noise, and float output clipped to th
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal, get_args
@@ -14,10 +15,11 @@ from typing import Literal, get_args
 import numpy as np
 
 from hetgan_edge.data.folders import Sample, list_samples
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.data.noise import Noise, principal
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
 from hetgan_edge.images.read import read_size
+from hetgan_edge.validation.scores import Reference
 
 Protocol = Literal["device", "paper"]
 
@@ -39,6 +41,10 @@ class Case:
     noisy: Pixels
     clean: Pixels
 
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.clean)
+
 
 @dataclass(frozen=True)
 class Images:
@@ -53,10 +59,10 @@ class Images:
     def paired(self) -> bool:
         return self.samples[0].noisy is not None
 
-    def describe(self, noise: GaussianNoise) -> str:
-        return f"{self.name}, {'with their own noise' if self.paired else noise}"
+    def describe(self, noise: Noise) -> str:
+        return f"{self.name}, {'with their own noise' if self.paired else principal(noise)}"
 
-    def cases(self, channels: int, noise: GaussianNoise) -> Iterator[Case]:
+    def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
         for sample in self.samples:
             images = sample.read(channels)
             clean, *partner = (centre_crop(i, self.crop) if self.crop else i for i in images)
@@ -65,7 +71,7 @@ class Images:
             else:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
                 seed = zlib.crc32(from_float(to_float(clean), np.uint8).tobytes())
-                noisy = noise.add(to_float(clean), np.random.default_rng(seed))
+                noisy = principal(noise).add(to_float(clean), np.random.default_rng(seed))
             yield Case(
                 sample.name,
                 from_float(noisy, np.uint8) if self.protocol == "device" else noisy,

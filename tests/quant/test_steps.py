@@ -9,15 +9,18 @@ import torch
 from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
+import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import execute, ir
+from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant import ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.settings import SETTINGS
 from tests.random_models import conv, random_model, seq
-from tests.support import Net, export, exporter_for
+from tests.support import Net, export, exporter_for, save_image, smoother
 
 PATCHES, UNSEEN = (
     torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
@@ -70,8 +73,9 @@ def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, mo
     monkeypatch.setattr(qat, "STEPS", 80)
     judge, observed = ptq.Judge.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
     start = ptq.nearest_weights(ranged(*equalise(lopsided, observed)), lopsided.shapes)
+    lesson = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
     trained, again = (
-        qat.train_quantized(start, lopsided, fixed_grids(lopsided, observed), lambda _: PATCHES)
+        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: lesson)
         for _ in range(2)
     )
     assert judge.error(trained) == judge.error(again) < 0.9 * judge.error(start)
@@ -100,3 +104,46 @@ def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, mo
             any(np.array_equal(array, value) for array in stored)
             for value in (integers, node.op.weight_scale, scale)
         )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_residual_beyond_256_levels_is_still_added_in_whole_levels(sign):
+    layer = conv(3, 3, k=1)
+    layer.weight.data, layer.bias.data = (
+        -0.7 * torch.eye(3)[:, :, None, None],
+        torch.full((3,), 0.35),
+    )
+    for parameter in layer.parameters():
+        parameter.data *= 2 * sign
+    network = Net(lambda m, x: x + m.a(x) if sign > 0 else x - m.a(x), a=layer)
+    graph = read_onnx(export(network), "wide")
+    coarse = ptq.nearest_weights(ranged(graph, observe(graph, PATCHES)), graph.shapes)
+    files = exporter_for(graph)(SETTINGS["int8-ptq"])
+    assert len(split_residual(coarse).nodes) == len(files.graph.nodes) == 4
+    noisy = np.arange(768).reshape(16, 16, 3).astype(np.uint8)
+    exact = noisy + 1.4 * (127.5 - noisy)
+    for suffix in ("tflite", "onnx"):
+        assert np.abs(files.candidate(suffix).denoiser(noisy) - exact).max() < 0.52
+    rough = replace(files, graph=coarse).candidate("tflite").denoiser(noisy)
+    assert np.abs(rough - exact).max() > 0.9
+
+
+def test_a_clamp_from_either_exporter_lands_on_its_convolution():
+    network = Net(lambda m, x: x + m.a(x).clamp(-0.25, 0.5), a=conv(3, 3))
+    for graph in (open_source(network).graph, read_onnx(export(network), "clamped")):
+        assert [node.clamp for node in graph.nodes] == [(-0.25, 0.5), ir.UNCLAMPED]
+
+
+def test_clean_targets_pull_qat_towards_the_clean_images(tmp_path, monkeypatch):
+    monkeypatch.setattr(qat, "STEPS", 150)
+    for half, level in (("noisy", 8), ("clean", 10)):
+        save_image(tmp_path / "pairs" / half / "a.png", np.full((64, 64, 3), level, np.uint8))
+    onnx.save(export(smoother()), model := tmp_path / "m.onnx")
+    options = {"calib": tmp_path / "pairs", "val": tmp_path / "pairs"}
+    plain, taught = (
+        hetgan_edge.convert(model, "int8-qat", tmp_path, clean_targets=flag, **options).card
+        for flag in (False, True)
+    )
+    assert taught.quality["tflite"].psnr > plain.quality["tflite"].psnr + 0.5
+    with pytest.raises(hetgan_edge.InputError, match="needs --calib"):
+        hetgan_edge.convert(model, "int8", tmp_path, clean_targets=True)

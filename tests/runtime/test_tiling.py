@@ -5,7 +5,7 @@ import pytest
 
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.denoiser import cut
-from hetgan_edge.runtime.tiling import Span, plan_axis, round_up
+from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 
 
 @pytest.mark.parametrize("fixed", [True, False])
@@ -33,3 +33,20 @@ def test_a_tile_past_the_edge_is_mirrored():
     np.testing.assert_array_equal(
         cut(image, whole, whole), np.pad(image, ((0, 6), (0, 5), (0, 0)), "symmetric")
     )
+
+
+def test_free_tiles_fit_their_area_and_beat_square_ones():
+    rng = random.Random(0)
+    for _ in range(150):
+        geometry = Geometry(rng.choice([1, 2, 8]), rng.randrange(30))
+        side = round_up(4 * geometry.halo + rng.randint(8, 99), geometry.stride)
+        size = [round(2 ** rng.uniform(0, 10)) for _ in range(2)]
+        free = plan_free(*size, geometry, side**2)
+        square = [plan_axis(length, geometry, side, False) for length in size]
+        tiles = [[axis[0].read.stop for axis in axes] for axes in (free, square)]
+        assert np.prod(tiles[0]) <= side**2
+        assert [axis[-1].keep.stop for axis in free] == size
+        computed = [np.prod([*t, *map(len, a)]) for t, a in zip(tiles, (free, square), strict=True)]
+        assert computed[0] <= computed[1]
+        for axis in free:
+            assert all(span.keep.start - span.read.start >= geometry.halo for span in axis[1:])

@@ -9,7 +9,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hetgan_edge
 from hetgan_edge import InputError, load_network, train
-from hetgan_edge.training import learner, loop
+from hetgan_edge.models.symmetry import Ties
+from hetgan_edge.training import loop, losses
 from hetgan_edge.training.recipe import RECIPES, load_recipe
 
 MODEL = '[model]\nfamily = "hetgan"\nblocks = 1\nwidth = 8\n'
@@ -119,9 +120,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_weights(
 ):
     calls = iter([1.0] * 4 + [float("nan")])
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setitem(
-        learner.PLAIN_LOSSES, "log-mse", lambda a, b: (a - b).square().mean() * next(calls)
-    )
+    monkeypatch.setattr(losses, "log_mse", lambda a, b, _: (a - b).square().mean() * next(calls))
     with pytest.raises(hetgan_edge.TrainingDivergedError, match="at step 5"):
         train(recipe("steps = 9"), clean, tmp_path)
     assert load_network(tmp_path / "mine.safetensors").last.weight.abs().sum() > 0
@@ -188,3 +187,27 @@ def test_the_papers_schedule_decays_by_a_tenth_every_2000_steps():
     assert [stage.rate_at(step, 0) for step in (0, 1999, 4000)] == pytest.approx(
         [0.03, 0.03, 0.0243]
     )
+
+
+EDGE = '[model]\nfamily = "edge"\nwidths = [16, 16]\nhidden = [16, 16]\nblocks = [1, 1]\n'
+
+
+def test_an_edge_run_stays_symmetric_and_resumes_exactly(recipe, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    path = recipe("steps = 14; symmetric = true", model=EDGE + '[noise]\nkind = "camera"\n')
+    whole = train(path, clean, tmp_path / "whole")
+    network = load_network(whole.weights)
+    assert network.last.weight.any() and Ties(network.parameters()).hold()
+    with pytest.raises(KeyboardInterrupt):
+        train(path, clean, tmp_path / "broken", progress=stop_at(11))
+    assert not changed(whole.weights, train(path, clean, tmp_path / "broken", resume=True).weights)
+
+
+def test_tying_never_throws_trained_weights_away(recipe, clean, tmp_path):
+    free = train(recipe("steps = 2", model=EDGE), clean, tmp_path / "a")
+    tied = "steps = 2; symmetric = true"
+    with pytest.raises(InputError, match="is not symmetric"):
+        train(recipe(tied, model=EDGE), clean, tmp_path / "b", init=free.weights)
+    for stages, model in ((("steps = 2", tied), EDGE), ((tied,), MODEL)):
+        with pytest.raises(InputError, match="first stages"):
+            train(recipe(*stages, model=model), clean, tmp_path / "b")

@@ -1,6 +1,7 @@
 """Feature similarity on luminance (Zhang, Zhang, Mou and Zhang, 2011)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import fft, ndimage
@@ -16,16 +17,22 @@ SCHARR = np.array([[3, 0, -3], [10, 0, -10], [3, 0, -3]]) / 16
 SMALLEST_SIDE = 8
 
 
-def fsim(reference: Pixels, image: Pixels) -> float:
-    """Of two planes: similarity of phase congruency and gradient, weighted by the congruency."""
-    first, second = (_shrink(pad_to(p, SMALLEST_SIDE, SMALLEST_SIDE)) for p in (reference, image))
+def fsim_against(reference: Pixels) -> Callable[[Pixels], float]:
+    """For a plane: similarity of phase congruency and gradient, weighted by the congruency."""
+    first = _shrink(reference)
     bank = _log_gabor_bank(*first.shape)
-    congruencies = _phase_congruency(first, bank), _phase_congruency(second, bank)
-    similarity = _similarity(*congruencies, CONGRUENCY_OFFSET)
-    similarity *= _similarity(_gradient(first), _gradient(second), GRADIENT_OFFSET)
-    weights = np.maximum(*congruencies)
-    # Featureless images have no congruency to weight by.
-    return float(np.average(similarity, weights=weights if weights.any() else None))
+    congruency, gradient = _phase_congruency(first, bank), _gradient(first)
+
+    def fsim(image: Pixels) -> float:
+        second = _shrink(image)
+        congruencies = congruency, _phase_congruency(second, bank)
+        similarity = _similarity(*congruencies, CONGRUENCY_OFFSET)
+        similarity *= _similarity(gradient, _gradient(second), GRADIENT_OFFSET)
+        weights = np.maximum(*congruencies)
+        # Featureless images have no congruency to weight by.
+        return float(np.average(similarity, weights=weights if weights.any() else None))
+
+    return fsim
 
 
 def _similarity(first: Pixels, second: Pixels, offset: float) -> Pixels:
@@ -35,6 +42,7 @@ def _similarity(first: Pixels, second: Pixels, offset: float) -> Pixels:
 
 def _shrink(plane: Pixels) -> Pixels:
     """Average down to about 256 pixels, the viewing scale that the metric assumes."""
+    plane = pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE)
     factor = max(1, math.floor(min(plane.shape) / 256 + 0.5))
     origin = factor % 2 - 1
     mean: Pixels = ndimage.uniform_filter(plane, factor, np.float64, "constant", origin=origin)

@@ -1,6 +1,6 @@
 """Visual information fidelity in the wavelet domain (Sheikh and Bovik, 2006)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from pyrtools import corrDn, steerable_filters
@@ -17,26 +17,33 @@ TOLERANCE = 1e-10
 SMALLEST_SIDE = 3 * BLOCK << (LEVELS - 1)
 
 
-def vif(reference: Pixels, image: Pixels) -> float:
-    """Of two planes: the share of the reference's information that survives in `image`."""
-    planes = (pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE) for plane in (reference, image))
-    kept = total = 0.0
-    for (window, original), (_, distorted) in zip(*map(_subbands, planes), strict=True):
-        gain, noise = _channel(original, distorted, window)
+def vif_against(reference: Pixels) -> Callable[[Pixels], float]:
+    """For a plane: the share of the reference's information that survives in it."""
+    bands = []
+    for window, original in _subbands(reference):
         multiplier, eigenvalues = _source(original)
         border = -(-(window // 2) // BLOCK)
         inner = np.s_[border:-border, border:-border, None]
-        signal = multiplier[inner] * eigenvalues
-        kept += np.log1p(gain[inner] ** 2 * signal / (noise[inner] + NEURAL_NOISE)).sum()
-        total += np.log1p(signal / NEURAL_NOISE).sum()
-    # A flat reference has no information to lose.
-    return float(kept / total) if total > 1e-6 else 1.0
+        bands.append((original, inner, multiplier[inner] * eigenvalues))
+    total = sum(np.log1p(signal / NEURAL_NOISE).sum() for *_, signal in bands)
+
+    def vif(image: Pixels) -> float:
+        kept = 0.0
+        for (original, inner, signal), (window, distorted) in zip(
+            bands, _subbands(image), strict=True
+        ):
+            gain, noise = _channel(original, distorted, window)
+            kept += np.log1p(gain[inner] ** 2 * signal / (noise[inner] + NEURAL_NOISE)).sum()
+        # A flat reference has no information to lose.
+        return float(kept / total) if total > 1e-6 else 1.0
+
+    return vif
 
 
 def _subbands(plane: Pixels) -> Iterator[tuple[int, Pixels]]:
     """The steerable pyramid's horizontal and vertical bands, each with its window's side."""
     filters = steerable_filters("sp5_filters")
-    low = corrDn(plane.astype(np.float64), filters["lo0filt"])
+    low = corrDn(pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE).astype(np.float64), filters["lo0filt"])
     for level in range(LEVELS):
         for orientation in (0, 3):
             band = corrDn(low, filters["bfilts"][:, orientation].reshape(7, 7).T)

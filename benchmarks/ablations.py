@@ -1,0 +1,136 @@
+"""Tests the two papers' claims at equal budgets: `ablations.py DATA RUNS`.
+
+DATA holds `train/{bsd,cid22,clic}`, `test/kodak24` and `test/set12`. Runs are kept in RUNS, and
+resumed from there. Prints the table in `docs/models.md`, and writes its crops to RUNS.
+"""
+
+import json
+import sys
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import stats
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import hetgan_edge
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.validation.protocols import Case, Images, open_images
+
+HETGAN = {"family": "hetgan"}
+DENSE = {"family": "dense", "separable": True}
+TUNE = {"steps": 150, "batch": 6, "patch": 42, "rate": 4e-4, "warmup": 20, "freeze_norm_after": 0}
+STAGE_TWO = TUNE | {
+    "steps": 20,
+    "batch": 1,
+    "patch": 168,
+    "optimiser": "adam",
+    "rate": 5e-5,
+    "warmup": 2,
+}
+SCRATCH = {"steps": 250, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
+KODAK_CROP = 256
+
+# What a row says, the run that it is about, and the run that this is compared with.
+CLAIMS = (
+    ("heterogeneous loss against MSE", "adaptive", "mse"),
+    ("adaptive alpha against 1", "adaptive", "alpha-1"),
+    ("adaptive alpha against its mean", "adaptive", "alpha-mean"),
+    ("the discriminator against none", "adaptive", "no-discriminator"),
+    ("MS-SSIM against MSE, last layer", "ms-ssim-last", "mse-last"),
+    ("MS-SSIM, last layer against all", "ms-ssim-last", "ms-ssim-all"),
+    ("forwarding the first features", "forwarded", "not-forwarded"),
+)
+
+
+def train_all(data: Path, runs: Path) -> dict[str, Path]:
+    weights = {}
+
+    def run(name: str, model: dict[str, Any], init: str | None, **stage: Any) -> None:
+        tables = (("[model]", model), ("[[stages]]", stage))
+        recipe, folder = runs / f"{name}.toml", runs / name
+        recipe.write_text(
+            "".join(
+                f"{title}\n" + "".join(f"{key} = {json.dumps(v)}\n" for key, v in table.items())
+                for title, table in tables
+            )
+        )
+        photos = [data / "train" / part for part in ("bsd", "cid22", "clic")]
+        resume = (folder / "resume.state").exists()
+        weights[name] = hetgan_edge.train(recipe, photos, folder, init=init, resume=resume).weights
+
+    runs.mkdir(parents=True, exist_ok=True)
+    run("mse", HETGAN, "hetgan-mse-25", **TUNE, loss="mse")
+    mixed = TUNE | {"loss": "heterogeneous"}
+    run("adaptive", HETGAN, "hetgan-mse-25", **mixed)
+    curve = EventAccumulator(str(runs / "adaptive" / "curves")).Reload().Scalars("training/alpha")
+    mean = round(float(np.mean([point.value for point in curve])), 3)
+    print(f"Adaptive alpha's mean is {mean}.\n")
+    run("alpha-1", HETGAN, "hetgan-mse-25", **mixed, alpha=1.0)
+    run("alpha-mean", HETGAN, "hetgan-mse-25", **mixed, alpha=mean)
+    run("no-discriminator", HETGAN, "hetgan-mse-25", **mixed, discriminator=False)
+    run("mse-last", DENSE, "dense-v2-25", **STAGE_TWO, loss="mse", layers="last")
+    for layers in ("last", "all"):
+        run(
+            f"ms-ssim-{layers}",
+            DENSE,
+            "dense-v2-25",
+            **STAGE_TWO,
+            loss="mse+ms-ssim",
+            layers=layers,
+        )
+    run("forwarded", DENSE, None, **SCRATCH)
+    run("not-forwarded", DENSE | {"forward_first": False}, None, **SCRATCH)
+    return weights
+
+
+def interval(differences: Pixels, digits: int) -> str:
+    """The mean over images, and half the width of its 95% t interval."""
+    reach = stats.t.ppf(0.975, len(differences) - 1) * stats.sem(differences)
+    return f"{differences.mean():+.{digits}f} ± {reach:.{digits}f}"
+
+
+def cases_of(images: Images, channels: int) -> list[Case]:
+    return list(images.cases(channels, GaussianNoise()))
+
+
+def draw_crops(columns: dict[str, list[Pixels]], path: Path) -> None:
+    figure = Figure(figsize=(2 * len(columns), 4.3), layout="constrained")
+    for axes, (title, crops) in zip(
+        figure.subplots(2, len(columns)).T, columns.items(), strict=True
+    ):
+        axes[0].set_title(title)
+        for axis, crop in zip(axes, crops, strict=True):
+            axis.imshow(crop[20:116, 60:156], interpolation="nearest")
+            axis.set_axis_off()
+    figure.savefig(path, dpi=110, pil_kwargs={"quality": 92, "subsampling": 0})
+
+
+def main(data: Path, runs: Path) -> None:
+    sets = {
+        3: cases_of(replace(open_images(data / "test" / "kodak24", "paper"), crop=KODAK_CROP), 3),
+        1: cases_of(open_images(data / "test" / "set12", "paper"), 1),
+    }
+    shown = cases_of(open_images(None), 3)[:2]
+    columns = {"clean": [case.clean for case in shown], "noisy": [case.noisy for case in shown]}
+    scores = {}
+    for name, weights in train_all(data, runs).items():
+        denoiser = hetgan_edge.open_denoiser(weights)
+        cases = sets[denoiser.engine.channels]
+        scores[name] = np.array(
+            [astuple(case.reference.measure(denoiser(case.noisy).clip(0, 1))) for case in cases]
+        )
+        if title := {"mse": "MSE", "adaptive": "heterogeneous"}.get(name):
+            columns[title] = [denoiser(case.noisy) for case in shown]
+    print("| change | PSNR | SSIM | VIF | FSIM |\n|---|---|---|---|---|")
+    for claim, first, second in CLAIMS:
+        cells = map(interval, (scores[first] - scores[second]).T, (3, 4, 4, 4))
+        print(f"| {claim} | {' | '.join(cells)} |")
+    draw_crops(columns, runs / "losses.jpg")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

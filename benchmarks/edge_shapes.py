@@ -1,0 +1,89 @@
+"""Times shapes for the edge family as int8 TFLite, with untrained weights: `edge_shapes.py`.
+
+Each runs on one thread. Its time is for a 12 MP photo: a tile's time, multiplied by the area
+that the tiler computes with its halos.
+"""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import nn
+
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.models.edge import Block, Edge
+from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.source import open_source
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.runtime.denoiser import Denoiser
+
+PHOTO = (3000, 4000)
+SIDE = 512
+ROUNDS = 3
+
+
+def tiny() -> Edge:
+    return Edge(3, (32, 48, 64), (32, 48, 64), (2, 2, 2))
+
+
+def with_depth_to_space() -> Edge:
+    network = tiny()
+    network.last = nn.Sequential(nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2))
+    return network
+
+
+def separable() -> Edge:
+    network = tiny()
+    for block in [module for module in network.modules() if isinstance(module, Block)]:
+        width = block.widen.in_channels
+        block.widen, block.narrow = (
+            nn.Sequential(
+                nn.Conv2d(width, width, 3, padding=1, groups=width), nn.Conv2d(width, width, 1)
+            )
+            for _ in range(2)
+        )
+    return network
+
+
+SHAPES: dict[str, Callable[[], Edge]] = {
+    "32/48/64 (edge-tiny)": tiny,
+    "the same, ending in depth-to-space": with_depth_to_space,
+    "the same, separable": separable,
+    "32/64, two levels": lambda: Edge(3, (32, 64), (32, 64), (2, 2)),
+    "48/64/96 (edge)": lambda: Edge(3, (48, 64, 96), (48, 96, 96), (3, 3, 2)),
+    "32/64/96, deeper": lambda: Edge(3, (32, 64, 96), (48, 64, 96), (4, 4, 2)),
+}
+
+
+def as_int8(network: Edge) -> Denoiser:
+    for parameter in network.last.parameters():
+        nn.init.normal_(parameter, std=0.05)
+    exporter = Exporter(open_source(network), GaussianNoise())
+    return exporter(SETTINGS["int8-minmax"]).candidate("tflite", threads=1).denoiser
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    denoisers = {name: as_int8(build()) for name, build in SHAPES.items()}
+    tile = np.random.default_rng(0).integers(256, size=(SIDE, SIDE, 3), dtype=np.uint8)
+    seconds = dict.fromkeys(denoisers, np.inf)
+    for _ in range(ROUNDS):
+        for name, denoiser in denoisers.items():
+            started = time.process_time()
+            denoiser(tile)
+            seconds[name] = min(seconds[name], time.process_time() - started)
+    print("| shape | MACs a pixel | halo | time |\n|---|---|---|---|")
+    first = None
+    for name, denoiser in denoisers.items():
+        area = sum(
+            (row.read.stop - row.read.start) * (column.read.stop - column.read.start)
+            for row, column in denoiser.plan(*PHOTO)
+        )
+        first, engine = first or seconds[name] * area, denoiser.engine
+        ratio = seconds[name] * area / first
+        print(f"| {name} | {engine.macs_per_pixel:,} | {engine.geometry.halo} | {ratio:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

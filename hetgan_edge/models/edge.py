@@ -1,0 +1,99 @@
+"""The edge family: a U-Net of dense convolutions that never works at full resolution.
+
+It uses only convolution, transposed convolution and add, which XNNPACK, the GPU back end and the
+NPU plug-ins all take. `docs/performance.md` has the measurements behind its shape.
+
+Every inner tensor is clamped, which int8 does for free, and training adds the noise that rounding
+will. So the network learns to fill its int8 ranges, and PTQ costs it little.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.models.symmetry import make_symmetric
+
+# As in HetGAN, fixed gains that fold away let one learning rate suit every layer. The hidden gain
+# gives ReLU6, which runtimes fuse, the same int8 step as the other tensors.
+INPUT_GAIN = 4.0
+HIDDEN_GAIN = 3.0
+RESIDUAL_GAIN = 0.1
+
+# In int8 steps. Rounding is 1; the rest stands for the rounding of weights.
+ROUNDING_NOISE = 1.5
+
+
+class Limit(nn.Module):
+    def __init__(self, low: float = -1.0, high: float = 1.0) -> None:
+        super().__init__()
+        self.low, self.high = low, high
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            reach = ROUNDING_NOISE * (self.high - self.low) / 255 / 2
+            x = x + torch.empty_like(x).uniform_(-reach, reach)
+        return x.clamp(self.low, self.high)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.widen = nn.Conv2d(width, hidden, 3, padding=1)
+        self.narrow = nn.Conv2d(hidden, width, 3, padding=1)
+        self.relu, self.limit = Limit(0, 6), Limit()
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.relu(self.widen(x) * HIDDEN_GAIN) * (1 / HIDDEN_GAIN)
+        out: Tensor = self.limit(x + self.limit(self.narrow(hidden)))
+        return out
+
+
+class Detour(nn.Module):
+    """Adds what the coarser levels make of its input."""
+
+    def __init__(self, widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]) -> None:
+        super().__init__()
+        self.down = nn.Conv2d(widths[0], widths[1], 2, 2)
+        self.level = level(widths[1:], hidden[1:], blocks[1:])
+        self.up = nn.ConvTranspose2d(widths[1], widths[0], 2, 2)
+        self.limit = Limit()
+
+    def forward(self, x: Tensor) -> Tensor:
+        coarse = self.level(self.limit(self.down(x)))
+        out: Tensor = self.limit(x + self.limit(self.up(coarse)))
+        return out
+
+
+def level(widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]) -> nn.Sequential:
+    """The blocks of one scale, with the coarser scales after the first half of them."""
+    layers: list[nn.Module] = [Block(widths[0], hidden[0]) for _ in range(blocks[0])]
+    if len(widths) > 1:
+        layers.insert(blocks[0] // 2, Detour(widths, hidden, blocks))
+    return nn.Sequential(*layers)
+
+
+class Edge(nn.Module):
+    """Maps a noisy image (N, C, H, W), 0 to 1, to the denoised one.
+
+    Each list has an entry a level, from half size down. Sides must divide by 2 for each level.
+    """
+
+    def __init__(
+        self, channels: int, widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, widths[0], 4, 2, 1)
+        self.limit = Limit()
+        self.level = level(widths, hidden, blocks)
+        self.last = nn.ConvTranspose2d(widths[0], channels, 4, 2, 1)
+        for parameter in self.last.parameters():
+            nn.init.zeros_(parameter)
+        # Kernels that sum to zero start out seeing detail and noise rather than brightness.
+        with torch.no_grad():
+            self.first.weight.sub_(self.first.weight.mean((2, 3), keepdim=True))
+        make_symmetric(self)
+
+    def forward(self, noisy: Tensor) -> Tensor:
+        residual: Tensor = self.last(self.level(self.limit(self.first(noisy) * INPUT_GAIN)))
+        return noisy + residual.float() * RESIDUAL_GAIN

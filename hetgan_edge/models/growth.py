@@ -1,0 +1,51 @@
+"""Starting a larger network from a smaller one of its family, with the same function."""
+
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.cards import DenseLayout, HetGANLayout, Layout
+from hetgan_edge.models.weights import build_network
+
+
+def can_grow(start: Layout, target: Layout) -> bool:
+    """The same layout, HetGAN with more blocks, or the dense network made not separable."""
+    if isinstance(start, HetGANLayout) and isinstance(target, HetGANLayout):
+        start = start.model_copy(update={"blocks": max(start.blocks, target.blocks)})
+    if isinstance(start, DenseLayout) and isinstance(target, DenseLayout):
+        start = start.model_copy(update={"separable": start.separable and target.separable})
+    return start == target
+
+
+def grow(network: nn.Module, start: Layout, target: Layout) -> nn.Module:
+    """`network` in a layout that it `can_grow` to. They agree while BatchNorm is frozen."""
+    if start == target:
+        return network
+    grown, weights = build_network(target), dict(network.state_dict())
+    if isinstance(start, HetGANLayout):
+        for block in list(grown.get_submodule("blocks").children())[start.blocks :]:
+            _pass_through(block.state_dict())
+        weights = grown.state_dict() | weights
+    else:
+        for name in [name for name in weights if name.endswith(".2.running_mean")]:
+            _merge_halves(weights, name.removesuffix("2.running_mean"))
+    grown.load_state_dict(weights)
+    return grown.eval()
+
+
+def _pass_through(block: dict[str, Tensor]) -> None:
+    """The layers before a DSDC's skip copy their input, and those that it skips are silent."""
+    for layer in ("layers.0", "layers.1"):
+        nn.init.dirac_(block[f"{layer}.pointwise.weight"])
+        block[f"{layer}.depthwise.weight"].zero_()[:, :, 1, 1] = 1
+    block["layers.3.norm.weight"].zero_()
+
+
+def _merge_halves(weights: dict[str, Tensor], layer: str) -> None:
+    """Depthwise and pointwise become one convolution, and their biases go into BatchNorm."""
+    old = {
+        key.removeprefix(layer): weights.pop(key) for key in list(weights) if key.startswith(layer)
+    }
+    mix = old["1.weight"].flatten(1)
+    weights[f"{layer}0.weight"] = torch.einsum("oi,ihw->oihw", mix, old["0.weight"][:, 0])
+    weights |= {f"{layer}1.{key[2:]}": value for key, value in old.items() if key.startswith("2.")}
+    weights[f"{layer}1.running_mean"] = old["2.running_mean"] - old["1.bias"] - mix @ old["0.bias"]

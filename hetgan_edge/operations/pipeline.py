@@ -1,0 +1,92 @@
+"""A batch of photos: one is read and another written while a third is denoised."""
+
+import math
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from hetgan_edge.errors import InputError
+from hetgan_edge.images.batch import Job
+from hetgan_edge.images.photo import Photo
+from hetgan_edge.images.read import read_photo
+from hetgan_edge.images.write import write_photo
+from hetgan_edge.outputs import require_writable
+from hetgan_edge.progress import Progress
+from hetgan_edge.runtime.any_pixels import denoise_pixels
+from hetgan_edge.runtime.denoiser import Denoiser
+
+# A larger photo has the memory to itself.
+MOST_OVERLAPPED_PIXELS = 32_000_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one input. `message` is the error, or what was not carried over."""
+
+    input: Path
+    status: Literal["written", "skipped", "failed"]
+    output: Path | None = None
+    message: str | None = None
+
+
+def run_jobs(
+    jobs: Sequence[Job], denoiser: Denoiser, strength: float, overwrite: bool, progress: Progress
+) -> Generator[Outcome, None, None]:
+    """Each job's outcome, in order. A write that has begun ends even if the caller stops."""
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        reading: Future[Photo | Outcome] | None = None
+        writing: Future[Outcome] | None = None
+        for index, job in enumerate(jobs):
+
+            def report(_: str, done: float, index: int = index) -> None:
+                progress("Denoising", (index + done) / len(jobs))
+
+            photo = reading.result() if reading else _read(job, overwrite)
+            sizes = [math.prod(each.size) for each in jobs[index : index + 2]]
+            overlap = len(sizes) == 2 and max(sizes) <= MOST_OVERLAPPED_PIXELS
+            reading = reader.submit(_read, jobs[index + 1], overwrite) if overlap else None
+            if isinstance(photo, Photo):
+                photo = _denoise(job, photo, denoiser, strength, report)
+            if writing:
+                yield writing.result()
+            writing = writer.submit(_write, job, photo)
+            del photo
+            if not overlap:
+                yield writing.result()
+                writing = None
+
+
+def _read(job: Job, overwrite: bool) -> Photo | Outcome:
+    if job.output.exists() and not overwrite:
+        message = f"{job.output}: exists; pass --overwrite to replace it"
+        return Outcome(job.source, "skipped", job.output, message)
+    try:
+        require_writable(job.output.parent)
+        return read_photo(job.source)
+    except InputError as error:
+        return Outcome(job.source, "failed", message=str(error))
+
+
+def _denoise(
+    job: Job, photo: Photo, denoiser: Denoiser, strength: float, progress: Progress
+) -> Photo | Outcome:
+    try:
+        return replace(photo, colour=denoise_pixels(denoiser, photo.colour, strength, progress))
+    except InputError as error:
+        return Outcome(job.source, "failed", message=str(error))
+
+
+def _write(job: Job, photo: Photo | Outcome) -> Outcome:
+    if isinstance(photo, Outcome):
+        return photo
+    try:
+        lost = write_photo(photo, job.output, job.format)
+    except InputError as error:
+        return Outcome(job.source, "failed", message=str(error))
+    remarks = filter(None, (job.note, lost and f"not carried over: {', '.join(lost)}"))
+    message = "; ".join(map(str, remarks))
+    return Outcome(
+        job.source, "written", job.output, f"{job.source}: {message}" if message else None
+    )
