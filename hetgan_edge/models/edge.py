@@ -23,6 +23,11 @@ RESIDUAL_GAIN = 0.1
 # In int8 steps. Rounding is 1; the rest stands for the rounding of weights.
 ROUNDING_NOISE = 1.5
 
+# Shares of the learning rate. A coarser level sees a quarter as many places in each patch; at the
+# full rate its weights drift until its channels saturate or die.
+COARSER_RATE = 0.35
+BIAS_RATE = 0.3
+
 
 class Limit(nn.Module):
     def __init__(self, low: float = -1.0, high: float = 1.0) -> None:
@@ -93,6 +98,11 @@ class Edge(nn.Module):
         with torch.no_grad():
             self.first.weight.sub_(self.first.weight.mean((2, 3), keepdim=True))
         make_symmetric(self)
+
+    def rate_share(self, parameter: str) -> float:
+        *path, layer, kind = parameter.split(".")
+        depth = max(path.count("level") - 1, 0) + (layer in ("down", "up"))
+        return COARSER_RATE**depth * (BIAS_RATE if kind == "bias" else 1)
 
     def forward(self, noisy: Tensor) -> Tensor:
         residual: Tensor = self.last(self.level(self.limit(self.first(noisy) * INPUT_GAIN)))

@@ -72,7 +72,7 @@ class Quantizer:
         return noisy, execute.run(self.graph, noisy).clamp(0, 1)
 
     @cached_property
-    def _fitted(self) -> Tensor:
+    def fitted(self) -> Tensor:
         return self._pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
 
     @cached_property
@@ -82,14 +82,14 @@ class Quantizer:
     @cached_property
     def _observed(self) -> dict[str, Observed]:
         self.progress("Calibrating", 0.0)
-        observed = observe(self.graph, self._fitted)
+        observed = observe(self.graph, self.fitted)
         for name, seen in observed.items():
             if not np.isfinite(seen.high - seen.low).all():
                 raise InputError(f"{self.source}: node {name} overflows on the calibration images")
         return observed
 
     @cached_property
-    def _ranged(self) -> ir.Graph:
+    def ranged(self) -> ir.Graph:
         everything = ptq.with_integer_nodes(self.graph, self.graph.shapes)
         return ptq.best_ranges(everything, self._observed, self.judge, self.progress)
 
@@ -97,7 +97,7 @@ class Quantizer:
     def sensitivities(self) -> dict[str, float]:
         count = SENSITIVITY_PATCHES
         judge = ptq.Judge(self.judge.patches[:count], self.judge.expected[:count])
-        return sensitivities(self._ranged, judge, self.progress)
+        return sensitivities(self.ranged, judge, self.progress)
 
     def _quantize(self, setting: Setting) -> ir.Graph:
         names = {node.output for node in self.graph.nodes}
@@ -108,12 +108,12 @@ class Quantizer:
         if setting.activations == "none":
             start = self.float_graph
         else:
-            ranged = self._ranged if setting.tuned else choose_grids(self.graph, self._observed, 0)
+            ranged = self.ranged if setting.tuned else choose_grids(self.graph, self._observed, 0)
             start = ptq.with_integer_nodes(ranged, names)
         nearest = ptq.nearest_weights(start, names, setting.per_channel)
         if not setting.tuned:
             return nearest
-        fitted = ptq.fitted_weights(start, names, self._fitted, self.progress)
+        fitted = ptq.fitted_weights(start, names, self.fitted, self.progress)
         return min(fitted, nearest, key=self.judge.error)
 
     def _train(self) -> ir.Graph:

@@ -6,7 +6,7 @@ from typing import Literal
 import safetensors.torch
 import torch
 from safetensors import safe_open
-from torch import Tensor
+from torch import Tensor, nn
 
 from hetgan_edge.cards import CARD_KEY, WeightsCard, decode_card
 from hetgan_edge.errors import blaming
@@ -45,12 +45,22 @@ def read_position(path: Path) -> Position:
         return Position.parse(decode_card(file.metadata()[STATE_KEY], path), path)
 
 
+def _read_groups(path: Path) -> dict[str, dict[str, dict[str, Tensor]]]:
+    groups: dict[str, dict[str, dict[str, Tensor]]] = {}
+    for name, value in safetensors.torch.load(path.read_bytes()).items():
+        part, group, key = name.split("/")
+        groups.setdefault(part, {}).setdefault(group, {})[key] = value
+    return groups
+
+
+def restore_network(network: nn.Module, path: Path) -> None:
+    with blaming(path, "cannot resume from it"):
+        network.load_state_dict(_read_groups(path)["network"]["weights"])
+
+
 def restore_state(learner: Learner, path: Path) -> None:
     with blaming(path, "cannot resume from it"):
-        groups: dict[str, dict[str, dict[str, Tensor]]] = {part: {} for part in learner.modules}
-        for name, value in safetensors.torch.load(path.read_bytes()).items():
-            part, group, key = name.split("/")
-            groups[part].setdefault(group, {})[key] = value
+        groups = _read_groups(path)
         for part, module in learner.modules.items():
             module.load_state_dict(groups[part].pop("weights"))
             optimiser = learner.optimisers[part]

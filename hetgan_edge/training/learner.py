@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.models.discriminator import Discriminator
+from hetgan_edge.models.edge import Edge
 from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
@@ -22,12 +23,19 @@ class Learner:
         self.network, self.stage, self.machine = network, stage, machine
         network.train().requires_grad_(stage.layers == "all")
         network.get_submodule("last").requires_grad_(True)
-        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self._ties = Ties(trained) if stage.symmetric else None
+        self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        ties = Ties(self._trained.values()) if stage.symmetric else None
+        self._ties = ties if ties and ties.hold() else None  # Tying would discard what differs.
+        free = self._ties.free if self._ties else self._trained.values()
+        share = network.rate_share if isinstance(network, Edge) else lambda _: 1.0
+        groups = [
+            {"params": [p], "share": share(name)}
+            for name, p in zip(self._trained, free, strict=True)
+        ]
         optimiser = Soap if stage.optimiser == "soap" else torch.optim.Adam
         self.modules = {"network": network}
         self.optimisers: dict[str, torch.optim.Optimizer] = {
-            "network": optimiser(self._ties.free if self._ties else trained, lr=stage.rate)
+            "network": optimiser(groups, lr=stage.rate)
         }
         if stage.loss == "heterogeneous" and stage.discriminator:
             critic = Discriminator(channels, stage.patch).to(machine.device)
@@ -43,7 +51,9 @@ class Learner:
         if frozen and self.network.training:
             self.share_statistics()
             self.network.eval()
-        self.optimisers["network"].param_groups[0]["lr"] = self.stage.rate_at(step, progress)
+        rate = self.stage.rate_at(step, progress)
+        for group in self.optimisers["network"].param_groups:
+            group["lr"] = rate * group["share"]
         with self.machine.autocast():
             denoised = self._replicas["network"](noisy)
         match self.stage.loss:
@@ -56,6 +66,8 @@ class Learner:
             case "mse+ms-ssim":
                 values = {"loss": losses.mse_ms_ssim(denoised, clean)}
         self._descend("network", values["loss"])
+        for parameter in self._trained.values() if self.stage.weight_decay else ():
+            parameter.detach().mul_(1 - rate * self.stage.weight_decay)
         values["psnr"] = -10 * losses.mse(denoised, clean).clamp(min=1e-10).log10()
         return {name: value.detach().mean() for name, value in values.items()}
 

@@ -28,6 +28,7 @@ class Stage(Record):
     symmetric: bool = False
     optimiser: Literal["soap", "adam"] = "soap"
     rate: float = Field(3e-3, gt=0)
+    weight_decay: float = Field(0.0, ge=0, le=1)
     schedule: Literal["linear", "step"] = "linear"
     warmup: int = Field(50, ge=0, le=10**9)
     hold: float = Field(0.3, ge=0, lt=1)
@@ -46,6 +47,7 @@ class Stage(Record):
 class Recipe(Record):
     format: Literal[1] = 1
     name: Name
+    init: Name | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     clipped_share: float = Field(0.5, ge=0, le=1)
     grey_share: float = Field(0.0, ge=0, le=1)
@@ -55,9 +57,17 @@ class Recipe(Record):
     stages: list[Stage] = Field(min_length=1)
 
 
+def _bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+
+
+def is_bundled_recipe(recipe: str | Path) -> bool:
+    return isinstance(recipe, str) and recipe in _bundled()
+
+
 def load_recipe(recipe: str | Path) -> Recipe:
     """A bundled recipe by name, or a TOML file. Its name defaults to the file's."""
-    bundled = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    bundled = _bundled()
     path = bundled.get(recipe, Path(recipe)) if isinstance(recipe, str) else recipe
     with blaming(path, "not a readable TOML recipe"):
         if not path.exists():

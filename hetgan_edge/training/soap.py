@@ -1,10 +1,11 @@
 """SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of Shampoo's preconditioner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 # Steps between samples of the covariances, and between refreshes of their bases.
 SAMPLE_EVERY = 5
@@ -20,7 +21,7 @@ class Soap(torch.optim.Optimizer):
     """Kernels get a basis an axis; vectors get plain Adam."""
 
     def __init__(
-        self, parameters: Iterable[Tensor], lr: float, betas: tuple[float, float] = (0.95, 0.99)
+        self, parameters: ParamsT, lr: float, betas: tuple[float, float] = (0.95, 0.99)
     ) -> None:
         super().__init__(parameters, {"lr": lr, "betas": betas})
 

@@ -14,15 +14,14 @@ from hetgan_edge.data.patches import Patches
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.growth import can_grow, grow
-from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.models.weights import build_network, load_network
 from hetgan_edge.outputs import require_writable
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.training.checkpoint import Position, read_position
+from hetgan_edge.training.checkpoint import Position, read_position, restore_network
 from hetgan_edge.training.held_out import HeldOut, split
 from hetgan_edge.training.loop import STATE_FILE, Run
 from hetgan_edge.training.machine import Machine, open_machine
-from hetgan_edge.training.recipe import Recipe, load_recipe
+from hetgan_edge.training.recipe import Recipe, is_bundled_recipe, load_recipe
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,8 @@ def train(
     """Train `recipe` on the folders in `data` and write `<output>/<name>.safetensors`.
 
     `minutes` fits the whole schedule into that time, in place of the recipe's steps. `init`
-    gives the starting weights. `resume` goes on from the last checkpoint in `output`.
+    gives the starting weights, in place of the recipe's.
+    `resume` goes on from the last checkpoint in `output`.
     """
     plan, folder = load_recipe(recipe), Path(output)
     if minutes is not None and not 0 < minutes < math.inf:
@@ -58,11 +58,12 @@ def train(
 
     require_writable(folder)
     if resume:
-        card, position = _resumed(folder / STATE_FILE, plan, digest, minutes)
+        plan, card, position = _resumed(folder / STATE_FILE, recipe, digest, minutes)
     else:
         for existing in (folder / STATE_FILE, folder / f"{plan.name}.safetensors"):
             if existing.exists():
                 raise InputError(f"{existing}: exists; pass --resume, or choose another folder")
+    init = plan.init if init is None else init
     start = None if init is None or resume else _starting_card(init, plan)
 
     with open_machine() as machine, torch.random.fork_rng(devices=[]):
@@ -70,10 +71,10 @@ def train(
         torch.manual_seed(plan.seed)
         if init and start:
             network = grow(load_network(init), start.layout, plan.model)
-            if plan.stages[0].symmetric and not Ties(network.parameters()).hold():
-                raise InputError(f"{init}: is not symmetric, so the recipe's stages cannot be")
         else:
             network = build_network(plan.model)
+        if resume:
+            restore_network(network, folder / STATE_FILE)
         network.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if not resume:
             position = Position(data=digest, minutes=minutes)
@@ -108,14 +109,22 @@ def train(
 
 
 def _resumed(
-    state: Path, plan: Recipe, digest: str, minutes: float | None
-) -> tuple[WeightsCard, Position]:
+    state: Path, recipe: str | Path, digest: str, minutes: float | None
+) -> tuple[Recipe, WeightsCard, Position]:
+    """A bundled recipe may have changed since the run began, and the run keeps its own."""
     position, card = read_position(state), read_weights_card(state)
-    if not card.training or Recipe.parse(card.training.recipe, state) != plan:
+    plan = card.training and Recipe.parse(card.training.recipe, state)
+    if not plan or not (
+        plan.name == recipe if is_bundled_recipe(recipe) else plan == load_recipe(recipe)
+    ):
         raise InputError(f"{state}: was started with another recipe; use --init to change it")
     if position.data != digest:
         raise InputError(f"{state}: was started on other images; use --init to change them")
-    return card, position if minutes is None else position.model_copy(update={"minutes": minutes})
+    return (
+        plan,
+        card,
+        position if minutes is None else position.model_copy(update={"minutes": minutes}),
+    )
 
 
 def _starting_card(init: str | Path, plan: Recipe) -> WeightsCard:
@@ -126,11 +135,9 @@ def _starting_card(init: str | Path, plan: Recipe) -> WeightsCard:
 
 
 def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
-    symmetric = plan.model.family == "edge"
     for stage in plan.stages:
-        if stage.symmetric and not symmetric:
-            raise InputError(f"{source}: only an edge network's first stages can be symmetric")
-        symmetric = stage.symmetric
+        if stage.symmetric and plan.model.family != "edge":
+            raise InputError(f"{source}: only an edge network can be symmetric")
         if stage.patch % plan.model.stride:
             raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
         if stage.batch % machine.processes:

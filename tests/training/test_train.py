@@ -204,10 +204,24 @@ def test_an_edge_run_stays_symmetric_and_resumes_exactly(recipe, clean, tmp_path
 
 
 def test_tying_never_throws_trained_weights_away(recipe, clean, tmp_path):
-    free = train(recipe("steps = 2", model=EDGE), clean, tmp_path / "a")
-    tied = "steps = 2; symmetric = true"
-    with pytest.raises(InputError, match="is not symmetric"):
-        train(recipe(tied, model=EDGE), clean, tmp_path / "b", init=free.weights)
-    for stages, model in ((("steps = 2", tied), EDGE), ((tied,), MODEL)):
-        with pytest.raises(InputError, match="first stages"):
-            train(recipe(*stages, model=model), clean, tmp_path / "b")
+    free = train(recipe("steps = 3", model=EDGE), clean, tmp_path / "a")
+    still = recipe("steps = 1; symmetric = true; rate = 1e-30", model=EDGE)
+    assert not changed(free.weights, train(still, clean, tmp_path / "b", init=free.weights).weights)
+    with pytest.raises(InputError, match="only an edge network"):
+        train(recipe("steps = 1; symmetric = true"), clean, tmp_path / "c")
+
+
+def test_a_recipe_can_name_smaller_weights_to_start_from(recipe, clean, tmp_path):
+    model = 'init = "hetgan-mse-25"\n[model]\nfamily = "hetgan"\nblocks = 4\n'
+    result = train(
+        recipe("steps = 1; rate = 1e-30; freeze_norm_after = 0", model=model), clean, tmp_path
+    )
+    assert result.card.training.before and not changed("hetgan-mse-25", result.weights)
+
+
+def test_a_run_keeps_its_recipe_when_the_bundled_one_changes(recipe, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr("hetgan_edge.training.recipe.RECIPES", recipe("steps = 3").parent)
+    with pytest.raises(KeyboardInterrupt):
+        train("mine", clean, tmp_path / "run", progress=stop_at(1))
+    recipe("steps = 50")
+    assert train("mine", clean, tmp_path / "run", resume=True).card.training.steps == 3

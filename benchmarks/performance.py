@@ -1,0 +1,156 @@
+"""Quality against time, for every bundled model and three peers: `performance.py DATA PLOT`.
+
+DATA holds `test/kodak24` and `peers`. Needs the `peers` extra. `docs/performance.md` has the
+method.
+"""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import skimage.data
+from matplotlib.figure import Figure
+
+import hetgan_edge
+from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.images.pixels import Pixels, pad_to, with_channels
+from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.source import open_source
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.validation.metrics.psnr import psnr
+from hetgan_edge.validation.protocols import Images, open_images
+
+THREADS = 2
+CROP = 160
+BASELINE = "dncnn_color_25"
+PEERS = (BASELINE, "ffdnet_color_25")
+RUNTIMES = ("LiteRT", "ONNX Runtime")
+
+# Any other run stops at the first tile to end after this long. Tiles are equal, so the share that
+# was done gives the whole photo's time.
+SAMPLE_SECONDS = 3.0
+
+
+@dataclass
+class Entry:
+    name: str
+    channels: int
+    noise: GaussianNoise
+    psnr: float
+    files: dict[str, Denoiser] = field(default_factory=dict)
+    seconds: dict[str, list[float]] = field(default_factory=dict)
+
+
+def mean_psnr(
+    run: Callable[[Pixels], Pixels], images: Images, channels: int, noise: GaussianNoise
+) -> float:
+    cases = images.cases(channels, noise)
+    return float(np.mean([psnr(case.clean * 1.0, run(case.noisy)) for case in cases]))
+
+
+def entries(data: Path, images: Images) -> list[Entry]:
+    """Where no file is bundled, min-max is timed: it has the same operators as PTQ."""
+    found, quick = [], {}
+    cards = {card.name: card for card in hetgan_edge.list_models()}
+    for name in (*cards, *PEERS):
+        card = cards.get(name)
+        model = name if card else data / "peers" / f"{name}.onnx"
+        shape = card.layout if card else name
+        if shape not in quick:
+            export = Exporter(open_source(model), GaussianNoise())(SETTINGS["int8-minmax"])
+            quick[shape] = [export.candidate(s, THREADS).denoiser for s in ("tflite", "onnx")]
+        scored = hetgan_edge.open_denoiser(model, THREADS)
+        noise = card.noise if card and isinstance(card.noise, GaussianNoise) else GaussianNoise()
+        channels = scored.engine.channels
+        files = dict(
+            zip(RUNTIMES, (scored if card else quick[shape][0], quick[shape][1]), strict=True)
+        )
+        found.append(
+            Entry(name, channels, noise, mean_psnr(scored, images, channels, noise), files)
+        )
+    return found
+
+
+def photo_seconds(denoiser: Denoiser, photo: Pixels, limit: float) -> float:
+    photo, started, done = with_channels(photo, denoiser.engine.channels), time.perf_counter(), 0.0
+
+    def progress(_: str, share: float) -> None:
+        nonlocal done
+        done = share
+        if time.perf_counter() - started > limit:
+            raise TimeoutError
+
+    with contextlib.suppress(TimeoutError):
+        denoiser(photo, progress=progress)
+    return (time.perf_counter() - started) / done
+
+
+def non_local_means(images: Images, photo: Pixels) -> Entry:
+    """At the strengths that do best on scikit-image's photos, timed on a strip."""
+    cv2.setNumThreads(THREADS)
+
+    def at(luma: int, colour: int) -> Callable[[Pixels], Pixels]:
+        return lambda rgb: cv2.fastNlMeansDenoisingColored(
+            np.ascontiguousarray(rgb[..., ::-1]), None, luma, colour
+        )[..., ::-1]
+
+    noise, samples = GaussianNoise(), replace(open_images(None), crop=96)
+    choices = [at(luma, colour) for luma in (7, 9, 11, 14) for colour in (10, 16, 24)]
+    best = max(choices, key=lambda run: mean_psnr(run, samples, 3, noise))
+    started = time.perf_counter()
+    best(photo[: len(photo) // 8])
+    seconds = {"OpenCV": [8 * (time.perf_counter() - started)]}
+    return Entry("non-local means", 3, noise, mean_psnr(best, images, 3, noise), seconds=seconds)
+
+
+def plot(found: list[Entry], baseline: float, path: Path) -> None:
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    shown = [entry for entry in found if (entry.channels, entry.noise) == (3, GaussianNoise())]
+    for runtime, marker in zip((*RUNTIMES, "OpenCV"), "o^s", strict=True):
+        points = [
+            (baseline / np.mean(e.seconds[runtime]), e.psnr) for e in shown if runtime in e.seconds
+        ]
+        axes.scatter(*zip(*points, strict=True), marker=marker, label=runtime)
+    for index, entry in enumerate(sorted(shown, key=lambda entry: entry.psnr)):
+        speed = baseline / np.mean(next(iter(entry.seconds.values())))
+        offset = (6, 7 if index % 2 else -13)
+        axes.annotate(entry.name, (speed, entry.psnr), offset, textcoords="offset points", size=8)
+    axes.set(
+        xscale="log", xlabel="times as fast as DnCNN int8 in LiteRT", ylabel="PSNR (dB), sigma 25"
+    )
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(0.15, 0.1)
+    axes.legend(loc="lower left")
+    figure.savefig(path, dpi=100)
+
+
+def main(data: Path, picture: Path) -> None:
+    images = replace(open_images(data / "test" / "kodak24"), crop=CROP)
+    photo, found = pad_to(skimage.data.astronaut(), 3000, 4000), entries(data, images)
+    # The edge models run before and after the others, so that a drift in load shows in both.
+    edges = [entry for entry in found if entry.name.startswith("edge")]
+    for entry in [*edges, *(entry for entry in found if entry not in edges), *edges]:
+        for runtime, denoiser in entry.files.items():
+            whole = runtime == "LiteRT" and (entry in edges or entry.name == BASELINE)
+            seconds = photo_seconds(denoiser, photo, np.inf if whole else SAMPLE_SECONDS)
+            entry.seconds.setdefault(runtime, []).append(seconds)
+    found.append(non_local_means(images, photo))
+    (baseline,) = next(entry for entry in found if entry.name == BASELINE).seconds["LiteRT"]
+    print(f"The baseline took {baseline:.0f} s.\n")
+    print("| model | images | PSNR | LiteRT | ONNX Runtime |\n|---|---|---|---|---|")
+    for entry in found:
+        kind = f"{'colour' if entry.channels == 3 else 'grey'}, sigma {entry.noise.sigma:g}"
+        speeds = " | ".join(f"{baseline / np.mean(times):.1f}" for times in entry.seconds.values())
+        print(f"| {entry.name} | {kind} | {entry.psnr:.2f} | {speeds} |")
+    plot(found, baseline, picture)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
