@@ -1,7 +1,7 @@
 """Bundles a trained checkpoint: `bundle_weights.py CHECKPOINT TEST_FOLDER...`.
 
-Adds the data's terms and the `paper` protocol's scores to its card. Run
-`python -m hetgan_edge.operations.rebuild` afterwards.
+Stores its kernels as float16, which halves the package. Adds the data's terms and the `paper`
+protocol's scores to its card. Run `python -m hetgan_edge.operations.rebuild NAME` afterwards.
 """
 
 import sys
@@ -10,15 +10,19 @@ from pathlib import Path
 
 import hetgan_edge
 from hetgan_edge.cards import Training
+from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.models.catalogue import BUNDLED, read_weights_card
 from hetgan_edge.models.weights import serialise_weights
 from hetgan_edge.outputs import write_files
+from hetgan_edge.validation.protocols import open_images
+from hetgan_edge.validation.scores import Scores
 
 # By the name of the folder that each was in.
 TERMS = {
     "bsd": "BSDS500 without CBSD68 (Martin et al.), non-commercial research and education",
     "cid22": "CID22 (Cloudinary), CC BY-SA 4.0",
     "clic": "CLIC 2025 (Unsplash photographers), Unsplash licence",
+    "sidd_train": "SIDD validation blocks (Abdelhamed, Lin and Brown), MIT",
 }
 
 
@@ -30,14 +34,21 @@ def with_terms(record: Training | None) -> Training | None:
 
 
 def main(checkpoint: Path, *folders: Path) -> None:
-    card, scores = read_weights_card(checkpoint), {}
+    card, network, scores = read_weights_card(checkpoint), hetgan_edge.load_network(checkpoint), {}
+    for kernel in (parameter for parameter in network.parameters() if parameter.ndim > 1):
+        kernel.data = kernel.data.half()
+    denoiser = hetgan_edge.open_denoiser(network)
     for folder in folders:
-        (row,) = hetgan_edge.validate(checkpoint, folder, protocol="paper").rows
-        scores[folder.name] = {name: round(value, 4) for name, value in asdict(row.scores).items()}
-        print(folder.name, scores[folder.name], flush=True)
+        cases = open_images(folder, "paper").cases(
+            card.layout.channels, card.noise or GaussianNoise()
+        )
+        mean = Scores.mean(
+            case.reference.measure(denoiser(case.noisy).clip(0, 1)) for case in cases
+        )
+        scores[folder.name] = {name: round(value, 4) for name, value in asdict(mean).items()}
+        print(card.name, folder.name, scores[folder.name], flush=True)
     card = card.model_copy(update={"scores": scores, "training": with_terms(card.training)})
-    weights = serialise_weights(hetgan_edge.load_network(checkpoint), card)
-    write_files({BUNDLED / f"{card.name}.safetensors": weights})
+    write_files({BUNDLED / f"{card.name}.safetensors": serialise_weights(network, card)})
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ class MixedNoise(Record):
     parts: tuple[Part, ...] = Field(min_length=1)
 
     def __str__(self) -> str:
-        return ", ".join(str(part.noise) for part in self.parts)
+        return f"{self.parts[0].noise}{', among others' * (len(self.parts) > 1)}"
 
 
 Noise = Annotated[_Plain | Annotated[MixedNoise, Tag("mixed")], _KINDS]

@@ -1,5 +1,6 @@
-"""Run as a module, rebuilds the bundled int8 files from the bundled weights."""
+"""Run as a module, rebuilds the int8 files of the named bundled models, or of all."""
 
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,6 @@ def rebuild(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for model in bundled_names():
+    for model in sys.argv[1:] or bundled_names():
         rebuild(model)
         print(bundled_int8(model))

@@ -31,7 +31,7 @@ QAT_SIDE = 48
 FLOAT_ERROR_SHARE = 0.6
 
 # A split residual runs the last convolution twice, so it must cut the error to this share.
-SPLIT_ERROR_SHARE = 0.85
+SPLIT_ERROR_SHARE = 0.9
 
 
 class Quantizer:

@@ -3,11 +3,14 @@ import os
 import struct
 import subprocess
 import sys
+import threading
 import zlib
 
 import pytest
 
+import hetgan_edge
 from hetgan_edge.images.read import read_photo
+from hetgan_edge.operations import pipeline
 from tests.support import photo, save_image
 
 PIXELS = photo(16, 20)
@@ -144,3 +147,35 @@ def test_an_oversized_photo_is_refused_from_its_header(denoise, tmp_path):
     status, _, errors = denoise(path)
     assert status == 2
     assert "20000x20000, over the limit of 300 megapixels" in errors
+
+
+def test_a_batch_reads_and_writes_while_it_denoises_and_reports_in_order(
+    model, tmp_path, monkeypatch
+):
+    paths = [save_image(tmp_path / f"{i}.png", photo(16, 16, seed=i)) for i in range(3)]
+    last_is_read, first_is_written, denoised = threading.Event(), threading.Event(), []
+    read, write = pipeline.read_photo, pipeline.write_photo
+
+    def reading(path):
+        if path == paths[2]:
+            last_is_read.set()
+        return read(path)
+
+    def writing(*arguments):
+        assert last_is_read.wait(30)
+        first_is_written.set()
+        return write(*arguments)
+
+    def progress(_, share):
+        denoised.append(share)
+        assert len(denoised) < 2 or first_is_written.wait(30)
+
+    monkeypatch.setattr(pipeline, "read_photo", reading)
+    monkeypatch.setattr(pipeline, "write_photo", writing)
+    outcomes = hetgan_edge.denoise_files(paths, model=model, progress=progress).outcomes
+    assert [(o.input, o.status) for o in outcomes] == [(path, "written") for path in paths]
+    for outcome in outcomes:
+        alone = hetgan_edge.denoise(
+            outcome.input, tmp_path / "alone.png", model=model, overwrite=True
+        )
+        assert outcome.output.read_bytes() == alone.read_bytes()
