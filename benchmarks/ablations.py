@@ -22,7 +22,7 @@ from hetgan_edge.validation.protocols import Case, Images, open_images
 
 HETGAN = {"family": "hetgan"}
 DENSE = {"family": "dense", "separable": True}
-TUNE = {"steps": 150, "batch": 6, "patch": 42, "rate": 4e-4, "warmup": 20, "freeze_norm_after": 0}
+TUNE = {"steps": 100, "batch": 6, "patch": 42, "rate": 4e-4, "warmup": 20, "freeze_norm_after": 0}
 STAGE_TWO = TUNE | {
     "steps": 20,
     "batch": 1,
@@ -31,7 +31,7 @@ STAGE_TWO = TUNE | {
     "rate": 5e-5,
     "warmup": 2,
 }
-SCRATCH = {"steps": 250, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
+SCRATCH = {"steps": 160, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
 KODAK_CROP = 256
 
 # What a row says, the run that it is about, and the run that this is compared with.

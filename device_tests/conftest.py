@@ -9,8 +9,6 @@ import torch
 
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.noise import GaussianNoise
-from hetgan_edge.models.catalogue import list_models
-from hetgan_edge.models.dense import DenseNetwork
 from hetgan_edge.models.weights import FAMILIES
 from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.source import Source, open_source
@@ -18,17 +16,21 @@ from hetgan_edge.outputs import write_files
 from hetgan_edge.quant.settings import SETTINGS
 from tests.conftest import cli  # noqa: F401
 from tests.random_models import BLOCKS, conv, seq
-from tests.support import Net, export, randomised
+from tests.support import Net, export
 
 SCALING = ("strided", "transposed into concat", "shuffles", "average", "leaky", "prelu", "gate")
 
-# With seeded weights: a family that has no bundled model, and the operators that no family uses.
-UNTRAINED = {
-    "dense": lambda: randomised(DenseNetwork(3, blocks=2, separable=True)),
-    "operators": lambda: Net(
-        lambda m, x: x - m.a(x), a=seq(conv(3), *(BLOCKS[n]() for n in SCALING), conv(8, 3))
-    ),
-}
+BUNDLED = {"hetgan": "hetgan-mse-25", "dense": "dense-v2-25", "edge": "edge-photo"}
+
+
+def source_of(family):
+    """A family's bundled model, or seeded weights on the operators that no family uses."""
+    if family != "operators":
+        return open_source(BUNDLED[family])
+    torch.manual_seed(0)
+    body = seq(conv(3), *(BLOCKS[name]() for name in SCALING), conv(8, 3))
+    network = Net(lambda m, x: x - m.a(x), a=body)
+    return Source(family, read_onnx(export(network), family), None, "")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -53,14 +55,8 @@ def exported(tmp_path_factory):
 
     def files(family):
         if family not in made:
-            torch.manual_seed(0)
-            names = [card.name for card in list_models() if card.layout.family == family]
-            source = (
-                open_source(names[0])
-                if names
-                else Source(family, read_onnx(export(UNTRAINED[family]()), family), None, "")
-            )
-            exporter = Exporter(source, GaussianNoise())
+            source = source_of(family)
+            exporter = Exporter(source, source.noise or GaussianNoise())
             exporter.tile = max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride)
             contents = exporter(SETTINGS["int8-ptq"], "int8").files(tmp_path_factory.mktemp(family))
             write_files(contents)

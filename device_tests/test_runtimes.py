@@ -91,6 +91,13 @@ def test_arm_kernels_give_what_x86_gives(tools, files, suffix, cpu):
     assert levels <= 1 or (suffix == "onnx" and psnr(output, ours) > 58)
 
 
+def test_onnx_runtime_gives_the_same_on_x86_without_vnni(tools, exported):
+    model = exported("edge")["onnx"]
+    haswell = [tools / "host/usr/bin/qemu-x86_64", "-cpu", "Haswell", sys.executable]
+    output = probe(haswell, model)[1]
+    assert psnr(output, probe([sys.executable], model)[1]) > 58
+
+
 def test_the_gpu_takes_the_whole_graph_and_scores_like_the_cpu(files, tmp_path, vulkan):
     clean, gpu, cpu = through(sys.executable, ON_GPU, files, tmp_path, vulkan)
     print("dB from the CPU:", gap := psnr(clean, gpu) - psnr(clean, cpu))

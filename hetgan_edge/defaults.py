@@ -1,3 +1,3 @@
 """Defaults that the command line shows without importing anything heavy."""
 
-DEFAULT_MODEL = "hetgan-mse-25"
+DEFAULT_MODEL = "edge-photo"

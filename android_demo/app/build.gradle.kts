@@ -39,7 +39,9 @@ abstract class BundledModels : DefaultTask() {
 androidComponents.onVariants { variant ->
     val own = file("src/main/assets")
     val task = tasks.register<BundledModels>("${variant.name}BundledModels") {
-        val bundled = fileTree(rootProject.file("../hetgan_edge/models/bundled")) { include("*.int8.*") }
+        val bundled = fileTree(rootProject.file("../hetgan_edge/models/bundled")) {
+            include("edge-*.int8.*", "hetgan-mse-25.int8.*")
+        }
         models.from(bundled.filter { !own.resolve(it.name).exists() })
     }
     variant.sources.assets?.addGeneratedSourceDirectory(task, BundledModels::assets)

@@ -16,7 +16,7 @@ from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.images.colour import PRIMARIES, make_profile
 from hetgan_edge.images.orientation import as_stored
-from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.pixels import Pixels, pad_to
 from hetgan_edge.models.catalogue import bundled_int8
 from hetgan_edge.quant.settings import SETTINGS
 from tests.random_models import BLOCKS, conv, seq
@@ -29,7 +29,7 @@ def write_cases(folder: Path) -> None:
     sizes = [(1, 1), (37, 50), (tile, tile), (tile + 1, 9), (tile + 141, tile + 3)]
     with tempfile.TemporaryDirectory() as scratch:
         for width, height in sizes:
-            rgb = with_noise(skimage.data.coffee()[:height, :width])
+            rgb = with_noise(pad_to(skimage.data.coffee(), height, width)[:height, :width])
             Image.fromarray(rgb).save(source := Path(scratch, "noisy.png"))
             name = f"{width}x{height}"
             (folder / f"{name}.noisy").write_bytes(Image.fromarray(rgb).convert("RGBA").tobytes())

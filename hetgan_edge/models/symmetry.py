@@ -33,7 +33,7 @@ def _sources(shape: torch.Size) -> Tensor:
     for symmetry, product in enumerate(_products()):
         copy = _orient(places, symmetry)
         if shape[3] % SYMMETRIES == 0:  # An image's own channels are not grouped.
-            copy = copy.unflatten(3, (-1, SYMMETRIES))[..., torch.tensor(product).argsort()]
+            copy = torch.unflatten(copy, 3, (-1, SYMMETRIES))[..., torch.tensor(product).argsort()]
         copies.append(copy.reshape(places.shape))
     return torch.stack(copies, 1).flatten()
 

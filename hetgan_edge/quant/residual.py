@@ -12,6 +12,7 @@ from hetgan_edge.graph import ir
 from hetgan_edge.quant.ranges import bounded
 
 LEVEL = ir.PIXEL_GRID.scale
+HALF = np.float32(0.5)
 
 
 def split_residual(graph: ir.Graph) -> ir.Graph | None:
@@ -31,8 +32,10 @@ def split_residual(graph: ir.Graph) -> ir.Graph | None:
         (f"{conv.output}:low", f"{last.output}:half", -LEVEL / 4),
         (conv.output, last.output, LEVEL / 4),
     ):
-        bias = op.bias / 2 + np.float32(shift)
-        halved = replace(op, weight=op.weight / 2, bias=bias, weight_scale=op.weight_scale / 2)
+        bias = op.bias * HALF + np.float32(shift)
+        halved = replace(
+            op, weight=op.weight * HALF, bias=bias, weight_scale=op.weight_scale * HALF
+        )
         body += [
             replace(conv, op=halved, output=half),
             replace(last, inputs=(image, half), output=total),

@@ -208,14 +208,14 @@ def test_grey_stays_grey_through_a_colour_model(tmp_path, through, suffix):
 
 
 @pytest.mark.parametrize("form", ["grey", "equal channels"])
-def test_the_bundled_colour_model_really_denoises_grey(form):
+def test_a_colour_model_for_gaussian_noise_really_denoises_grey(form):
     clean = photo(64, 64, seed=3)[..., 1]
-    noisy = with_noise(clean)
+    noisy, model = with_noise(clean), hetgan_edge.open_denoiser("hetgan-mse-25", threads=1)
     result = np.atleast_3d(
-        hetgan_edge.denoise(noisy if form == "grey" else np.dstack([noisy] * 3), threads=1)
+        hetgan_edge.denoise(noisy if form == "grey" else np.dstack([noisy] * 3), model=model)
     )
     assert (result == result[..., :1]).all()
-    naive = hetgan_edge.open_denoiser(threads=1)(np.dstack([noisy] * 3)).mean(2)
+    naive = model(np.dstack([noisy] * 3)).mean(2)
     assert np.std(result[..., 0] - clean.astype(float)) < 0.85 * np.std(naive - clean)
 
 

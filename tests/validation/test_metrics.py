@@ -6,10 +6,10 @@ import pytest
 
 from hetgan_edge import InputError, score
 from hetgan_edge.images.read import read_colour
-from hetgan_edge.validation.metrics.fsim import fsim
+from hetgan_edge.validation.metrics.fsim import fsim_against
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.metrics.ssim import ssim
-from hetgan_edge.validation.metrics.vif import vif
+from hetgan_edge.validation.metrics.vif import vif_against
 from tests.support import photo, with_noise
 
 
@@ -24,8 +24,8 @@ def rgb2gray(pixels):
 # The references' variants that are the same as ours: function, preparation, tolerance.
 VARIANTS = {
     "ssim": (ssim, rgb2gray, 0.001),
-    "vif_wavelet": (vif, rgb2gray, 0.001),
-    "fsim": (fsim, luma, 0.001),
+    "vif_wavelet": (lambda a, b: vif_against(a)(b), rgb2gray, 0.001),
+    "fsim": (lambda a, b: fsim_against(a)(b), luma, 0.001),
     "psnr": (psnr, np.float64, 0.005),  # published to two decimals
 }
 

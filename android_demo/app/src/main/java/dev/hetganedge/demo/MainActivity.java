@@ -11,6 +11,7 @@ import android.widget.TextView;
 import dev.hetganedge.android.Backend;
 import dev.hetganedge.android.Denoiser;
 import java.io.IOException;
+import java.util.List;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 
@@ -24,7 +25,9 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
     setContentView(R.layout.main);
     Spinner model;
     try {
-      model = fill(R.id.model, Denoiser.models(this).toArray());
+      List<String> models = Denoiser.models(this);
+      model = fill(R.id.model, models.toArray());
+      model.setSelection(Math.max(models.indexOf("edge-photo.int8"), 0));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

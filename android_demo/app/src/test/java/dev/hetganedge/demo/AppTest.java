@@ -127,6 +127,9 @@ public class AppTest {
     provide("turned.jpg");
     screen = Robolectric.buildActivity(MainActivity.class).setup();
     assertFalse(view(R.id.denoise).isEnabled());
+    assertEquals(
+        Files.readAllLines(EXPECTED.resolve("default.txt")).get(0),
+        this.<Spinner>view(R.id.model).getSelectedItem());
     press(R.id.pick);
     Intent picker = shadowOf(screen.get()).getNextStartedActivityForResult().intent;
     shadowOf(screen.get()).receiveResult(picker, Activity.RESULT_OK, new Intent().setData(PHOTO));

@@ -30,7 +30,7 @@ public final class Denoiser implements Closeable {
   private Backend backend;
   private String fallbackReason;
 
-  /** The models in the app's assets, such as {@code hetgan-mse-25.int8}. */
+  /** The models in the app's assets, such as {@code edge-photo.int8}. */
   public static List<String> models(Context context) throws IOException {
     List<String> files = Arrays.asList(context.getAssets().list(""));
     List<String> names = new ArrayList<>();
