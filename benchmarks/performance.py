@@ -27,14 +27,15 @@ from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Images, open_images
 
 THREADS = 2
-CROP = 160
+CROP = 128
 BASELINE = "dncnn_color_25"
 PEERS = (BASELINE, "ffdnet_color_25")
 RUNTIMES = ("LiteRT", "ONNX Runtime")
 
-# Any other run stops at the first tile to end after this long. Tiles are equal, so the share that
-# was done gives the whole photo's time.
-SAMPLE_SECONDS = 3.0
+# The edge models do the whole photo in LiteRT. Any other run stops at the first tile to end after
+# this long. Tiles are equal, so the share that was done gives the whole photo's time.
+SAMPLE_SECONDS = 2.0
+BASELINE_SECONDS = 60.0
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Entry:
     noise: GaussianNoise
     psnr: float
     files: dict[str, Denoiser] = field(default_factory=dict)
-    seconds: dict[str, list[float]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
 
 
 def mean_psnr(
@@ -91,6 +92,24 @@ def photo_seconds(denoiser: Denoiser, photo: Pixels, limit: float) -> float:
     return (time.perf_counter() - started) / done
 
 
+def time_all(found: list[Entry], photo: Pixels) -> None:
+    """The edge models go just before the baseline. Files with the same operators are timed once."""
+    timed: dict[tuple[str, str], float] = {}
+    for entry in sorted(found, key=lambda e: (not e.name.startswith("edge"), e.name != BASELINE)):
+        for runtime, denoiser in entry.files.items():
+            limit = np.inf if entry.name.startswith("edge") else SAMPLE_SECONDS
+            limit = BASELINE_SECONDS if entry.name == BASELINE else limit
+            key = (
+                runtime,
+                str(denoiser.engine.operators().counts) + str(denoiser.engine.macs_per_pixel),
+            )
+            if key not in timed:
+                timed[key] = photo_seconds(
+                    denoiser, photo, limit if runtime == "LiteRT" else SAMPLE_SECONDS
+                )
+            entry.seconds[runtime] = timed[key]
+
+
 def non_local_means(images: Images, photo: Pixels) -> Entry:
     """At the strengths that do best on scikit-image's photos, timed on a strip."""
     cv2.setNumThreads(THREADS)
@@ -105,7 +124,7 @@ def non_local_means(images: Images, photo: Pixels) -> Entry:
     best = max(choices, key=lambda run: mean_psnr(run, samples, 3, noise))
     started = time.perf_counter()
     best(photo[: len(photo) // 8])
-    seconds = {"OpenCV": [8 * (time.perf_counter() - started)]}
+    seconds = {"OpenCV": 8 * (time.perf_counter() - started)}
     return Entry("non-local means", 3, noise, mean_psnr(best, images, 3, noise), seconds=seconds)
 
 
@@ -114,12 +133,10 @@ def plot(found: list[Entry], baseline: float, path: Path) -> None:
     axes = figure.subplots()
     shown = [entry for entry in found if (entry.channels, entry.noise) == (3, GaussianNoise())]
     for runtime, marker in zip((*RUNTIMES, "OpenCV"), "o^s", strict=True):
-        points = [
-            (baseline / np.mean(e.seconds[runtime]), e.psnr) for e in shown if runtime in e.seconds
-        ]
+        points = [(baseline / e.seconds[runtime], e.psnr) for e in shown if runtime in e.seconds]
         axes.scatter(*zip(*points, strict=True), marker=marker, label=runtime)
     for index, entry in enumerate(sorted(shown, key=lambda entry: entry.psnr)):
-        speed = baseline / np.mean(next(iter(entry.seconds.values())))
+        speed = baseline / next(iter(entry.seconds.values()))
         offset = (6, 7 if index % 2 else -13)
         axes.annotate(entry.name, (speed, entry.psnr), offset, textcoords="offset points", size=8)
     axes.set(
@@ -134,20 +151,14 @@ def plot(found: list[Entry], baseline: float, path: Path) -> None:
 def main(data: Path, picture: Path) -> None:
     images = replace(open_images(data / "test" / "kodak24"), crop=CROP)
     photo, found = pad_to(skimage.data.astronaut(), 3000, 4000), entries(data, images)
-    # The edge models run before and after the others, so that a drift in load shows in both.
-    edges = [entry for entry in found if entry.name.startswith("edge")]
-    for entry in [*edges, *(entry for entry in found if entry not in edges), *edges]:
-        for runtime, denoiser in entry.files.items():
-            whole = runtime == "LiteRT" and (entry in edges or entry.name == BASELINE)
-            seconds = photo_seconds(denoiser, photo, np.inf if whole else SAMPLE_SECONDS)
-            entry.seconds.setdefault(runtime, []).append(seconds)
+    time_all(found, photo)
     found.append(non_local_means(images, photo))
-    (baseline,) = next(entry for entry in found if entry.name == BASELINE).seconds["LiteRT"]
+    baseline = next(entry for entry in found if entry.name == BASELINE).seconds["LiteRT"]
     print(f"The baseline took {baseline:.0f} s.\n")
     print("| model | images | PSNR | LiteRT | ONNX Runtime |\n|---|---|---|---|---|")
     for entry in found:
         kind = f"{'colour' if entry.channels == 3 else 'grey'}, sigma {entry.noise.sigma:g}"
-        speeds = " | ".join(f"{baseline / np.mean(times):.1f}" for times in entry.seconds.values())
+        speeds = " | ".join(f"{baseline / each:.1f}" for each in entry.seconds.values())
         print(f"| {entry.name} | {kind} | {entry.psnr:.2f} | {speeds} |")
     plot(found, baseline, picture)
 

@@ -66,7 +66,7 @@ def tiler_and_threads(two: Denoiser) -> None:
 
 
 def memory(folder: Path) -> None:
-    for model, size in (("edge-photo", 12), (MODEL, 12), (MODEL, 48)):
+    for model, size in (("edge-photo", 12), (MODEL, 12), (MODEL, 24)):
         Image.fromarray(photo(size)).save(path := folder / "photo.jpg", quality=92)
         peak = int(subprocess.check_output([sys.executable, "-c", PEAK, path, model])) / 1000
         print(f"{model}, {size} MP JPEG: {peak:.0f} MB, {peak - 6 * size:.0f} beyond two images.")

@@ -92,7 +92,7 @@ def test_a_board_is_timed_beside_float_and_checked_against_the_host(bench, tools
 
 def test_a_wrong_output_fails(bench, exported, tmp_path):
     """This board runs another network than the one that it is sent."""
-    swap = f"cp {exported('dense')['tflite']} model.tflite"
+    swap = f"cp {exported('operators')['tflite']} model.tflite"
     python = write_script(tmp_path / "python", f'#!/bin/sh\n{swap}\nexec {sys.executable} "$@"\n')
     status, _, errors = bench(exported("hetgan")["tflite"], python)
     assert status == 1

@@ -68,7 +68,9 @@ class LiteRTEngine:
                 height, width = (side or PROBE_SIDE for side in self.size)
                 self._prepare(height, width)
                 for tensor in self._interpreter.get_tensor_details():
-                    self.file.graph.tensors[tensor["index"]].shape = tensor["shape"]
+                    # Operators outside XNNPACK add scratch tensors after the file's own.
+                    if tensor["index"] < len(self.file.graph.tensors):
+                        self.file.graph.tensors[tensor["index"]].shape = tensor["shape"]
                 self.geometry, self.macs_per_pixel = self.file.estimate(height, width)
             self.bytes_per_pixel: float | None = self.file.largest_activation() / (height * width)
 
