@@ -132,13 +132,14 @@ def plot(found: list[Entry], baseline: float, path: Path) -> None:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     shown = [entry for entry in found if (entry.channels, entry.noise) == (3, GaussianNoise())]
-    for runtime, marker in zip((*RUNTIMES, "OpenCV"), "o^s", strict=True):
-        points = [(baseline / e.seconds[runtime], e.psnr) for e in shown if runtime in e.seconds]
-        axes.scatter(*zip(*points, strict=True), marker=marker, label=runtime)
-    for index, entry in enumerate(sorted(shown, key=lambda entry: entry.psnr)):
-        speed = baseline / next(iter(entry.seconds.values()))
-        offset = (6, 7 if index % 2 else -13)
-        axes.annotate(entry.name, (speed, entry.psnr), offset, textcoords="offset points", size=8)
+    for index, entry in enumerate(sorted(shown, key=lambda entry: -entry.psnr)):
+        for seconds, marker, label in zip(
+            entry.seconds.values(), "o^", (entry.name, None), strict=False
+        ):
+            axes.scatter(
+                baseline / seconds, entry.psnr, marker=marker, color=f"C{index}", label=label
+            )
+    axes.set_title("Triangles are ONNX Runtime", size=10)
     axes.set(
         xscale="log", xlabel="times as fast as DnCNN int8 in LiteRT", ylabel="PSNR (dB), sigma 25"
     )

@@ -21,8 +21,8 @@ from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
 ACTIVATION_BYTES = 28_000_000
 SMALLEST_TILE = 512
-# Bytes a pixel: the tile's own copies count too.
-SLIMMEST = 12
+# Bytes a pixel to assume at least: XNNPACK's tables of pointers grow with any network's tile.
+SLIMMEST = 28
 
 
 @dataclass(frozen=True)
