@@ -128,7 +128,9 @@ class Quantizer:
             lambda step: self._lesson(QAT_BATCH, QAT_SIDE, seed=2 + step),
             self.progress,
         )
-        judge = ptq.Judge(*self._lesson(JUDGED_PATCHES, PATCH_SIDE, seed=1))
+        judge = self.judge
+        if self.calibration.clean_targets:
+            judge = ptq.Judge(*self._pairs(JUDGED_PATCHES, PATCH_SIDE, seed=1))
         return min(trained, start, key=judge.error)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import Noise, as_stored, principal
 from hetgan_edge.images.pixels import Floats, centre_crop, pad_to, to_float
+from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.training.losses import mse
 
 MOST_HELD_OUT = 16
@@ -42,7 +43,7 @@ class HeldOut:
         self._pairs: list[tuple[Tensor, Tensor]] = []
         for sample in samples:
             crops = [centre_crop(image, CROP_SIDE) for image in sample.read(channels)]
-            sides = [-(-side // stride) * stride for side in crops[0].shape[:2]]
+            sides = [round_up(side, stride) for side in crops[0].shape[:2]]
             clean, *partner = (to_float(pad_to(crop, *sides)) for crop in crops)
             noisy = partner[0] if partner else as_stored(principal(noise).add(clean, rng))
             self._pairs.append((as_batch(noisy[None], device), as_batch(clean[None], device)))

@@ -58,7 +58,9 @@ def train(
 
     require_writable(folder)
     if resume:
-        plan, card, position = _resumed(folder / STATE_FILE, recipe, digest, minutes)
+        plan, card, position = _resumed(
+            folder / STATE_FILE, plan, is_bundled_recipe(recipe), digest, minutes
+        )
     else:
         for existing in (folder / STATE_FILE, folder / f"{plan.name}.safetensors"):
             if existing.exists():
@@ -109,14 +111,12 @@ def train(
 
 
 def _resumed(
-    state: Path, recipe: str | Path, digest: str, minutes: float | None
+    state: Path, asked: Recipe, bundled: bool, digest: str, minutes: float | None
 ) -> tuple[Recipe, WeightsCard, Position]:
     """A bundled recipe may have changed since the run began, and the run keeps its own."""
     position, card = read_position(state), read_weights_card(state)
     plan = card.training and Recipe.parse(card.training.recipe, state)
-    if not plan or not (
-        plan.name == recipe if is_bundled_recipe(recipe) else plan == load_recipe(recipe)
-    ):
+    if not plan or not (plan.name == asked.name if bundled else plan == asked):
         raise InputError(f"{state}: was started with another recipe; use --init to change it")
     if position.data != digest:
         raise InputError(f"{state}: was started on other images; use --init to change them")
