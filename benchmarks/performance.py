@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 import skimage.data
 from matplotlib.figure import Figure
+from scoring import mean_psnr
 
 import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
@@ -23,7 +24,6 @@ from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Images, open_images
 
 THREADS = 2
@@ -46,13 +46,6 @@ class Entry:
     psnr: float
     files: dict[str, Denoiser] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
-
-
-def mean_psnr(
-    run: Callable[[Pixels], Pixels], images: Images, channels: int, noise: GaussianNoise
-) -> float:
-    cases = images.cases(channels, noise)
-    return float(np.mean([psnr(case.clean * 1.0, run(case.noisy)) for case in cases]))
 
 
 def entries(data: Path, images: Images) -> list[Entry]:

@@ -9,8 +9,10 @@ import argparse
 import contextlib
 import io
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -19,40 +21,43 @@ import onnx
 from ai_edge_quantizer import quantizer as ai_edge
 from ai_edge_quantizer import recipe
 from onnxruntime import quantization as ort
+from scoring import mean_psnr
 
-from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.graph.ir import Graph
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.operations.exporter import FORMATS, Export, Exporter
+from hetgan_edge.operations.exporter import FORMATS, Exporter
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.quant import ptq, rounding
+from hetgan_edge.quant import ptq, saturation
 from hetgan_edge.quant.quantizer import PATCH_SIDE
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
-from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import open_images
 
 MODELS = ("hetgan-25", "dense-v2-25", "dncnn_color_25", "dncnn_gray_25", "ffdnet_color_25")
+CROP = 96
 
 
-def both(export: Export) -> list[Denoiser]:
-    return [export.candidate(suffix).denoiser for suffix in FORMATS]
+def litert(exporter: Exporter, graph: Graph) -> Denoiser:
+    return replace(exporter(SETTINGS["int8-minmax"]), graph=graph).candidate("tflite").denoiser
 
 
-def ranges_only(exporter: Exporter, _: int) -> list[Denoiser]:
+def ranges(exporter: Exporter) -> Denoiser:
     ranged = exporter.quantizer.ranged
-    graph = ptq.nearest_weights(ranged, ranged.shapes)
-    return both(replace(exporter(SETTINGS["int8-minmax"]), graph=graph))[:1]
+    return litert(exporter, ptq.nearest_weights(ranged, ranged.shapes))
 
 
-def full_range_weights(exporter: Exporter, _: int) -> list[Denoiser]:
-    """PTQ without the limit of 64, in LiteRT, where no CPU saturates."""
-    quantizer = exporter.quantizer
-    with mock.patch.object(rounding, "DENSE_LIMIT", 127):
-        graph = ptq.fitted_weights(quantizer.ranged, quantizer.ranged.shapes, quantizer.fitted)
-    return both(replace(exporter(SETTINGS["int8-minmax"]), graph=graph))[:1]
+def rounding(exporter: Exporter) -> Denoiser:
+    ranged, patches = exporter.quantizer.ranged, exporter.quantizer.fitted
+    return litert(exporter, ptq.fitted_weights(ranged, ranged.shapes, patches))
+
+
+def rounding_unlimited(exporter: Exporter) -> Denoiser:
+    """With no limit on pairs of weights, which only ONNX Runtime needs."""
+    with mock.patch.object(saturation, "PAIR_LIMIT", 2 * saturation.WEIGHT_LIMIT):
+        return rounding(exporter)
 
 
 def calibration(exporter: Exporter) -> list[dict[str, Pixels]]:
@@ -69,7 +74,7 @@ def closest(exporter: Exporter, files: Iterable[tuple[bytes, str]]) -> int:
     return int(np.argmin(errors))
 
 
-def ai_edge_quantizer(exporter: Exporter, crop: int) -> list[Denoiser]:
+def ai_edge_quantizer(exporter: Exporter) -> Denoiser:
     algorithms = recipe.AlgorithmName.MIN_MAX_UNIFORM_QUANT, recipe.AlgorithmName.OCTAV
 
     def tool(side: int, algorithm: str) -> ai_edge.Quantizer:
@@ -77,13 +82,13 @@ def ai_edge_quantizer(exporter: Exporter, crop: int) -> list[Denoiser]:
         return ai_edge.Quantizer(floats, recipe.static_wi8_ai8(algorithm))
 
     def quantized(side: int, algorithm: str) -> tuple[bytes, str]:
-        result = tool(side, algorithm).quantize(ranges, enable_progress_report=False)
+        result = tool(side, algorithm).quantize(seen, enable_progress_report=False)
         return bytes(result.quantized_model), "theirs.tflite"
 
     patches = {"serving_default": calibration(exporter)}
-    ranges = tool(PATCH_SIDE, algorithms[0]).calibrate(patches, num_threads=1)
+    seen = tool(PATCH_SIDE, algorithms[0]).calibrate(patches, num_threads=1)
     best = closest(exporter, (quantized(PATCH_SIDE, algorithm) for algorithm in algorithms))
-    return [open_bytes(*quantized(crop, algorithms[best]))]
+    return open_bytes(*quantized(CROP, algorithms[best]))
 
 
 class Patches(ort.CalibrationDataReader):
@@ -94,7 +99,7 @@ class Patches(ort.CalibrationDataReader):
         return next(self._left, None)
 
 
-def quantize_static(exporter: Exporter, _: int) -> list[Denoiser]:
+def quantize_static(exporter: Exporter) -> Denoiser:
     """Per channel, with uint8 weights, which lose nothing to saturation on any CPU."""
 
     def files() -> Iterator[tuple[bytes, str]]:
@@ -113,52 +118,49 @@ def quantize_static(exporter: Exporter, _: int) -> list[Denoiser]:
             yield data, path.name
 
     made = list(files())
-    return [open_bytes(*made[closest(exporter, made)])]
+    return open_bytes(*made[closest(exporter, made)])
 
 
-METHODS: dict[str, Callable[[Exporter, int], list[Denoiser]]] = {
+ON_CROPS: dict[str, Callable[[Exporter], Denoiser]] = {
     "ai-edge-quantizer": ai_edge_quantizer,
     "quantize_static": quantize_static,
-    "min-max": lambda exporter, _: both(exporter(SETTINGS["int8-minmax"]))[:1],
-    "ranges": ranges_only,
-    "ptq": lambda exporter, _: both(exporter(SETTINGS["int8-ptq"])),
-    "ptq-127": full_range_weights,
-    "qat": lambda exporter, _: both(exporter(SETTINGS["int8-qat"])),
+    "min-max": lambda exporter: litert(exporter, exporter.quantizer(SETTINGS["int8-minmax"])),
+    "ranges": ranges,
+    "rounding": rounding,
+    "no pair limit": rounding_unlimited,
+    "ptq": lambda exporter: litert(exporter, exporter.quantizer(SETTINGS["int8-ptq"])),
 }
 
 
-def drops(data: Path, model: str, methods: list[str], crop: int) -> Iterator[str]:
-    """In dB, on the worse file where a method writes two."""
-    peer = data / "peers" / f"{model}.onnx"
-    exporter = Exporter(open_source(peer if peer.exists() else model), GaussianNoise())
+def results(data: Path, model: str, whole: bool) -> Iterator[tuple[str, float]]:
+    """Drops in dB, and QAT's minutes."""
+    peer, noise = data / "peers" / f"{model}.onnx", GaussianNoise()
+    exporter = Exporter(open_source(peer if peer.exists() else model), noise)
     channels = exporter.source.graph.channels
-    images = replace(
-        open_images(data / "test" / ("cbsd68" if channels == 3 else "bsd68")), crop=crop
-    )
-    cases = list(images.cases(channels, GaussianNoise()))
-
-    def mean_psnr(denoiser: Denoiser) -> float:
-        return float(np.mean([psnr(case.clean * 1.0, denoiser(case.noisy)) for case in cases]))
-
-    exact = mean_psnr(exporter(SETTINGS["fp32"]).candidate("onnx").denoiser)
-    for method in methods:
-        try:
-            yield f"{exact - min(map(mean_psnr, METHODS[method](exporter, crop))):.3f}"
-        except InputError as error:
-            yield f"({error})"
+    images = open_images(data / "test" / ("cbsd68" if channels == 3 else "bsd68"))
+    images = images if whole else replace(images, crop=CROP)
+    score = partial(mean_psnr, images=images, channels=channels, noise=noise)
+    exact = score(exporter(SETTINGS["fp32"]).candidate("onnx").denoiser)
+    if not whole:
+        yield from ((name, exact - score(make(exporter))) for name, make in ON_CROPS.items())
+        return
+    for setting in ("int8-ptq", "int8-qat"):
+        started = time.perf_counter()
+        export = exporter(SETTINGS[setting])
+        yield f"{setting}, minutes", (time.perf_counter() - started) / 60
+        for suffix in FORMATS:
+            yield f"{setting}, {suffix}", exact - score(export.candidate(suffix).denoiser)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--crop", type=int, default=320, help="side of each image's centre crop")
+    parser.add_argument("--whole", action="store_true", help="PTQ and QAT, on whole images")
     parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     options = parser.parse_args()
-    print(f"| model | {' | '.join(options.methods)} |\n|---|{'---|' * len(options.methods)}")
     for model in options.models:
-        cells = drops(options.data, model, options.methods, options.crop)
-        print(f"| {model} | {' | '.join(cells)} |", flush=True)
+        for name, value in results(options.data, model, options.whole):
+            print(f"{model}\t{name}\t{value:.4f}", flush=True)
 
 
 if __name__ == "__main__":

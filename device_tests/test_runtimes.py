@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import onnx
@@ -11,9 +12,12 @@ import pytest
 
 import hetgan_edge
 from device_tests.support import probe, with_libraries
+from hetgan_edge.graph import ir
+from hetgan_edge.quant import saturation
+from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.backends import VERSIONS_IN_2_14
 from hetgan_edge.validation.metrics.psnr import psnr
-from tests.support import distance, photo, with_noise
+from tests.support import distance, exporter_for, photo, with_noise
 
 ON_GPU = """
 import sys, numpy as np
@@ -96,6 +100,27 @@ def test_onnx_runtime_gives_the_same_on_x86_without_vnni(tools, exported):
     haswell = [tools / "host/usr/bin/qemu-x86_64", "-cpu", "Haswell", sys.executable]
     output = probe(haswell, model)[1]
     assert psnr(output, probe([sys.executable], model)[1]) > 58
+
+
+@pytest.mark.parametrize("pair_limit", [saturation.PAIR_LIMIT, 254])
+def test_the_limit_on_pairs_of_weights_is_what_prevents_saturation(
+    tools, tmp_path, monkeypatch, pair_limit
+):
+    """Bright activations meet large weights, in ONNX Runtime's direct and im2col kernels."""
+    safe = pair_limit == saturation.PAIR_LIMIT
+    monkeypatch.setattr(saturation, "PAIR_LIMIT", pair_limit)
+    rng, nodes = np.random.default_rng(0), []
+    for index, (inputs, outputs) in enumerate(pairwise((3, 16, 16, 6, 5, 3))):
+        weight = rng.normal(size=(outputs, inputs, 3, 3)).clip(-1.5, 1.5)
+        weight = (weight - weight.mean((1, 2, 3), keepdims=True)) / (6 * inputs**0.5)
+        op = ir.Conv(weight.astype("f4"), np.full(outputs, 0.7, "f4"), padding=(1, 1))
+        nodes.append(ir.Node(op, (str(index),), str(index + 1)))
+    files = exporter_for(ir.Graph(3, "0", tuple(nodes)), tile=64)(SETTINGS["int8-minmax"])
+    for suffix in ("onnx", "tflite"):
+        (tmp_path / f"m.{suffix}").write_bytes(files.contents(suffix))
+    haswell = [tools / "host/usr/bin/qemu-x86_64", "-cpu", "Haswell", sys.executable]
+    output = probe(haswell, tmp_path / "m.onnx")[1]
+    assert (distance(output, probe([sys.executable], tmp_path / "m.tflite")[1] + 128) <= 2) == safe
 
 
 def test_the_gpu_takes_the_whole_graph_and_scores_like_the_cpu(files, tmp_path, vulkan):

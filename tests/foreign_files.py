@@ -36,6 +36,18 @@ def mirror_padded(path):
     return path
 
 
+def hybrid(path):
+    """Int8 weights between float tensors: the convolution takes scratch tensors to run."""
+    file = TFLiteBuilder()
+    noisy, denoised = (file.tensor([1, 16, 16, 3], np.float32) for _ in range(2))
+    kernel = file.constant(np.eye(3, dtype=np.int8).reshape(3, 1, 1, 3) * 100, [0.01])
+    inputs = [noisy, kernel, file.constant(np.zeros(3, np.float32))]
+    options = schema.Conv2DOptionsT(schema.Padding.SAME, 1, 1, schema.ActivationFunctionType.TANH)
+    file.operator("CONV_2D", 2, inputs, denoised, options)
+    path.write_bytes(file.finish(noisy, denoised, {}))
+    return path
+
+
 def _blur(file, source, target, padding):
     kernel, bias = np.full((1, 3, 3, 3), 1 / 9, np.float32), np.zeros(3, np.float32)
     inputs = [source, file.constant(kernel), file.constant(bias)]

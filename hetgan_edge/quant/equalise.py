@@ -6,17 +6,19 @@ that read the channel undo it.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from torch import Tensor
 
 from hetgan_edge.graph import ir
 from hetgan_edge.quant.observe import Observed
 
 Ids = NDArray[np.int64]
+Values = TypeVar("Values", ir.Array, Tensor)
 
 # The id of a channel whose gain must stay 1.
 PINNED = np.zeros(1, np.int64)
@@ -29,7 +31,7 @@ def equalise(
     graph: ir.Graph, observed: dict[str, Observed]
 ) -> tuple[ir.Graph, dict[str, Observed]]:
     """The equalised graph, and `observed` as it would be for that graph."""
-    groups, pinned = _tied_groups(graph)
+    groups, pinned = tied_groups(graph)
     peaks = np.zeros(max(int(ids.max()) for ids in groups.values()) + 1, np.float32)
     for name, ids in groups.items():
         np.maximum.at(peaks, ids, np.maximum(-observed[name].low, observed[name].high))
@@ -41,18 +43,26 @@ def equalise(
     gain_of_group: NDArray[Any] = 1 / np.maximum(np.maximum(peaks, floors), np.float32(1e-20))
     gain_of_group[pinned] = 1
     gains = {name: gain_of_group[ids] for name, ids in groups.items()}
+    return rescale(graph, gains), {name: observed[name].scaled(gains[name]) for name in gains}
 
+
+def rescale(graph: ir.Graph, gains: dict[str, ir.Array]) -> ir.Graph:
+    """`graph` with each tensor's channels multiplied by `gains`, which keep to `tied_groups`."""
     ops = {}
     for node in graph.nodes:
         if isinstance(op := node.op, ir.Conv):
             before, after = gains[node.inputs[0]], gains[node.output]
-            factors = (after / before)[:, None] if op.depthwise else after[:, None] / before
-            weight = op.weight * factors[:, :, None, None]
+            weight = rescaled_kernel(op, op.weight, before, after)
             ops[node.output] = replace(op, weight=weight, bias=op.bias * after)
-    return graph.with_ops(ops), {name: observed[name].scaled(gains[name]) for name in gains}
+    return graph.with_ops(ops)
 
 
-def _tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
+def rescaled_kernel(op: ir.Conv, weight: Values, before: Values, after: Values) -> Values:
+    factors = (after / before)[:, None] if op.depthwise else after[:, None] / before
+    return weight * factors[:, :, None, None]
+
+
+def tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
     """For each tensor, its channels' groups, which must share a gain; and the pinned group."""
     ids, count = {}, 1
     for name, shape in graph.shapes.items():

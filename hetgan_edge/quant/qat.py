@@ -1,10 +1,9 @@
-"""Quantization-aware training.
+"""QAT's second stage: training the integers.
 
 Requires an all-integer graph from PTQ. Weights, biases and activation ranges are trained for a
 fixed number of seeded steps; the integers and scales that result are the ones written.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +14,11 @@ from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuant
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.descent import Lessons, descend
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
-from hetgan_edge.quant.rounding import weight_limit
+from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
 
-STEPS = 400
+STEPS = 150
 
 # Adam's step sizes: in integer steps for a weight or its output, as a share for a scale.
 WEIGHT_RATE = 0.01
@@ -45,12 +45,14 @@ class _Student:
         self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
         self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
         self.convs = {n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv)}
-        self.weights, self.biases, self.rounders = {}, {}, {}
+        self.weights, self.biases, self.bounds = {}, {}, {}
+        self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
         self.groups = []
         for name, op in self.convs.items():
-            self.weights[name] = nn.Parameter(torch.from_numpy(op.integers()).float())
+            steps = op.integers().astype(np.float32)
+            self.weights[name] = nn.Parameter(torch.tensor(steps))
             self.biases[name] = nn.Parameter(torch.tensor(op.bias))
-            self.rounders[name] = _quantizer(ir.Grid(1.0, 0), weight_limit(op, integer=True))
+            self.bounds[name] = [torch.from_numpy(b) for b in room(op, steps, integer=True)]
             self.groups += [
                 {"params": [self.weights[name]], "lr": WEIGHT_RATE},
                 {"params": [self.biases[name]], "lr": BIAS_RATE * graph.grids[name].scale},
@@ -61,8 +63,11 @@ class _Student:
                 rate = SCALE_RATE * graph.grids[name].scale
                 self.groups.append({"params": [quantizer.scale], "lr": rate})
 
+    def __call__(self, noisy: Tensor) -> Tensor:
+        return execute.walk(self.graph, noisy, self.step)
+
     def kernel(self, name: str) -> Tensor:
-        integers: Tensor = self.rounders[name](self.weights[name])
+        integers: Tensor = self.rounder(self.weights[name].clamp(*self.bounds[name]))
         return integers * torch.tensor(self.convs[name].weight_scale)[:, None, None, None]
 
     def step(self, node: ir.Node, inputs: list[Tensor]) -> Tensor:
@@ -95,25 +100,15 @@ class _Student:
 
 
 def train_quantized(
-    graph: ir.Graph,
-    fixed: dict[str, ir.Grid],
-    batches: Callable[[int], tuple[Tensor, Tensor]],
-    progress: Progress = silent,
+    graph: ir.Graph, fixed: dict[str, ir.Grid], lessons: Lessons, progress: Progress = silent
 ) -> ir.Graph:
-    """`graph` after learning the inputs and targets of `batches`. `fixed` grids do not move."""
+    """`graph` after learning `lessons`. `fixed` grids do not move."""
     student = _Student(graph, fixed)
-    optimiser = torch.optim.Adam(student.groups, eps=1e-12)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, STEPS)
-    with torch.enable_grad():
-        for step in range(STEPS):
-            progress("Quantization-aware training", step / STEPS)
-            for weight in student.weights.values():
-                weight.requires_grad_(step < WEIGHT_SHARE * STEPS)
-            noisy, expected = batches(step)
-            errors = (execute.walk(graph, noisy, student.step) - expected) * 255
-            optimiser.zero_grad()
-            # The logarithm weights patches as PSNR does: an error on a flat one costs the most.
-            torch.autograd.backward(errors.square().mean((1, 2, 3)).add(0.1).log().mean())
-            optimiser.step()
-            schedule.step()
+
+    def before_step(done: float) -> None:
+        progress("Training the integers", done)
+        for weight in student.weights.values():
+            weight.requires_grad_(done < WEIGHT_SHARE)
+
+    descend(student, student.groups, lessons, STEPS, before_step)
     return student.result()

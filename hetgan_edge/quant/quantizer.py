@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -14,24 +14,26 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant import ptq
+from hetgan_edge.quant.channel_ranges import learn_channel_ranges
 from hetgan_edge.quant.observe import Observed, observe
 from hetgan_edge.quant.ranges import bounded, choose_grids, fixed_grids
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive, sensitivities
-from hetgan_edge.quant.settings import SETTINGS, Setting
+from hetgan_edge.quant.settings import Setting
+from hetgan_edge.quant.twins import twin_channels
 
 FITTED_PATCHES = 32
 JUDGED_PATCHES = 12
 PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
 QAT_BATCH = 4
-QAT_SIDE = 48
+QAT_SIDE = 32
 
 # `int8-mixed` keeps in float the layers that cause this share of the error.
 FLOAT_ERROR_SHARE = 0.6
 
-# A split residual runs the last convolution twice, so it must cut the error to this share.
-SPLIT_ERROR_SHARE = 0.9
+# Twin channels and a split residual each take a little time, so must cut the error to this share.
+WORTHWHILE_ERROR_SHARE = 0.9
 
 
 class Quantizer:
@@ -46,15 +48,16 @@ class Quantizer:
     def __call__(self, setting: Setting) -> ir.Graph:
         if setting.weights != "int8":
             return self.float_graph
-        graph = self._integers(setting)
-        split = split_residual(graph) if setting.tuned and graph.integer else None
-        worth_it = split and self.judge.error(split) < SPLIT_ERROR_SHARE * self.judge.error(graph)
-        return split if split and worth_it else graph
-
-    def _integers(self, setting: Setting) -> ir.Graph:
         if setting not in self._done:
-            self._done[setting] = self._train() if setting.trained else self._quantize(setting)
+            graph = self._train() if setting.trained else self._quantize(setting)
+            if setting.tuned and graph.integer:
+                graph = self._if_worth_it(split_residual(graph), graph)
+            self._done[setting] = graph
         return self._done[setting]
+
+    def _if_worth_it(self, slower: ir.Graph | None, graph: ir.Graph) -> ir.Graph:
+        error = self.judge.error
+        return slower if slower and error(slower) < WORTHWHILE_ERROR_SHARE * error(graph) else graph
 
     def _pairs(self, count: int, side: int, seed: int) -> tuple[Tensor, Tensor]:
         stride = measure_geometry(self.graph).stride
@@ -99,39 +102,49 @@ class Quantizer:
         judge = ptq.Judge(self.judge.patches[:count], self.judge.expected[:count])
         return sensitivities(self.ranged, judge, self.progress)
 
+    @cached_property
+    def _ptq(self) -> ir.Graph:
+        return self.all_integer(self.ranged)
+
+    def all_integer(self, ranged: ir.Graph) -> ir.Graph:
+        """`ranged`, whose weights are float, with twin channels if they help, and then rounded."""
+        start = self._if_worth_it(twin_channels(ranged, self._observed), ranged)
+        return self._rounded(start, set(start.shapes))
+
+    def _rounded(self, start: ir.Graph, names: set[str]) -> ir.Graph:
+        fitted = ptq.fitted_weights(start, names, self.fitted, self.progress)
+        return min(fitted, ptq.nearest_weights(start, names), key=self.judge.error)
+
     def _quantize(self, setting: Setting) -> ir.Graph:
         names = {node.output for node in self.graph.nodes}
-        if setting.activations == "separable":
-            names = _separable(self.graph)
-        elif setting.activations == "robust":
-            names -= most_sensitive(self.sensitivities, FLOAT_ERROR_SHARE)
-        if setting.activations == "none":
-            start = self.float_graph
-        else:
-            ranged = self.ranged if setting.tuned else choose_grids(self.graph, self._observed, 0)
-            start = ptq.with_integer_nodes(ranged, names)
-        nearest = ptq.nearest_weights(start, names, setting.per_channel)
         if not setting.tuned:
-            return nearest
-        fitted = ptq.fitted_weights(start, names, self.fitted, self.progress)
-        return min(fitted, nearest, key=self.judge.error)
+            start = ptq.with_integer_nodes(choose_grids(self.graph, self._observed, 0), names)
+            return ptq.nearest_weights(start, names, setting.per_channel)
+        match setting.activations:
+            case "all":
+                return self._ptq
+            case "none":
+                return self._rounded(self.float_graph, names)
+            case "separable":
+                names = _separable(self.graph)
+            case "robust":
+                names -= most_sensitive(self.sensitivities, FLOAT_ERROR_SHARE)
+        return self._rounded(ptq.with_integer_nodes(self.ranged, names), names)
 
     def _train(self) -> ir.Graph:
         # Importing torchao logs a deprecation of its own.
         logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
         from hetgan_edge.quant.qat import train_quantized
 
-        start = self._integers(SETTINGS["int8-ptq"])
-        trained = train_quantized(
-            start,
-            fixed_grids(self.graph, self._observed),
-            lambda step: self._lesson(QAT_BATCH, QAT_SIDE, seed=2 + step),
-            self.progress,
-        )
+        lessons = cache(lambda step: self._lesson(QAT_BATCH, QAT_SIDE, seed=2 + step))
         judge = self.judge
         if self.calibration.clean_targets:
             judge = ptq.Judge(*self._pairs(JUDGED_PATCHES, PATCH_SIDE, seed=1))
-        return min(trained, start, key=judge.error)
+        best, ranged = self._ptq, learn_channel_ranges(self.ranged, lessons, self.progress)
+        if ranged is not self.ranged:
+            best = min(self.all_integer(ranged), best, key=judge.error)
+        fixed = fixed_grids(self.graph, self._observed)
+        return min(train_quantized(best, fixed, lessons, self.progress), best, key=judge.error)
 
 
 def _integer_ready(graph: ir.Graph) -> ir.Graph:

@@ -9,25 +9,17 @@ from torch import Tensor
 
 from hetgan_edge.graph import execute
 from hetgan_edge.graph.ir import Array, Conv
-
-# x86 without VNNI adds two uint8 x int8 products in 16 bits. Within +-64 that cannot saturate,
-# and so ONNX Runtime gives the same result on every CPU. Depthwise kernels widen first.
-DENSE_LIMIT = 64
-DEPTHWISE_LIMIT = 127
+from hetgan_edge.quant.saturation import least_scales, room
 
 # The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
 # images rather than photos.
 ROUNDING_DAMPING = 0.002
-REFIT_DAMPING = 0.02
-
-
-def weight_limit(op: Conv, integer: bool) -> int:
-    return DENSE_LIMIT if integer and not op.depthwise else DEPTHWISE_LIMIT
+REFIT_DAMPING = 0.1
 
 
 def weight_scales(op: Conv, input_scale: float | None, per_channel: bool = True) -> Array:
     """Each output channel's scale. `input_scale` is None where activations stay float."""
-    scales = np.abs(op.weight).max((1, 2, 3)) / weight_limit(op, input_scale is not None)
+    scales = least_scales(op, input_scale is not None)
     if input_scale is not None:
         # A channel with a bias and next to no weights would overflow its int32 bias.
         scales = np.maximum(scales, np.abs(op.bias) / np.float32(input_scale * 2**24))
@@ -38,7 +30,9 @@ def weight_scales(op: Conv, input_scale: float | None, per_channel: bool = True)
 def round_nearest(op: Conv, input_scale: float | None, per_channel: bool = True) -> Conv:
     scales = weight_scales(op, input_scale, per_channel)
     steps = scales[:, None, None, None]
-    return replace(op, weight=np.rint(op.weight / steps) * steps, weight_scale=scales)
+    exact = op.weight / steps
+    integers = np.rint(exact).clip(*room(op, exact, input_scale is not None))
+    return replace(op, weight=integers * steps, weight_scale=scales)
 
 
 def round_compensated(op: Conv, input_scale: float | None, inputs: Tensor, target: Tensor) -> Conv:
@@ -58,14 +52,16 @@ def round_compensated(op: Conv, input_scale: float | None, inputs: Tensor, targe
     weight = weight + torch.linalg.solve(covariance + REFIT_DAMPING * ridge, error).mT
 
     op = replace(op, weight=weight.float().reshape(op.weight.shape).numpy())
-    scales, limit = weight_scales(op, input_scale), weight_limit(op, input_scale is not None)
+    scales = weight_scales(op, input_scale)
+    bounds = room(op, op.weight / scales[:, None, None, None], input_scale is not None)
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = (covariance + ROUNDING_DAMPING * ridge)[:, order][:, :, order]
     spread = torch.linalg.cholesky(torch.linalg.inv(damped), upper=True)
     steps = steps[:, :, order]
+    low, high = (torch.from_numpy(b).reshape(steps.shape)[:, :, order].double() for b in bounds)
     for k in range(steps.shape[2]):
-        rounded = steps[:, :, k : k + 1].round().clamp(-limit, limit)
+        rounded = steps[:, :, k : k + 1].round().clamp(low[:, :, k : k + 1], high[:, :, k : k + 1])
         excess = (steps[:, :, k : k + 1] - rounded) / spread[:, None, k, k : k + 1]
         steps[:, :, k:] -= excess * spread[:, None, k, k:]
     integers = steps[:, :, order.argsort()].round().float().reshape(op.weight.shape).numpy()

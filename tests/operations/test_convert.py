@@ -7,7 +7,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 import hetgan_edge
-from hetgan_edge.quant import qat
+from hetgan_edge.quant import channel_ranges, qat
 from tests.support import distance, photo, save_image, with_noise
 
 NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
@@ -23,6 +23,7 @@ def converted(model, clean, tmp_path_factory):
 @pytest.fixture
 def short_qat(monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 3)
+    monkeypatch.setattr(channel_ranges, "STEPS", 3)
 
 
 def test_int8_writes_both_files_a_card_and_a_report(converted):

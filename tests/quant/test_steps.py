@@ -13,12 +13,14 @@ import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.quant import ptq, qat
+from hetgan_edge.quant import channel_ranges, ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
 from hetgan_edge.quant.residual import split_residual
+from hetgan_edge.quant.saturation import room
 from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.quant.twins import twin_channels
 from tests.random_models import conv, random_model, seq
 from tests.support import Net, export, exporter_for, save_image, smoother
 
@@ -64,9 +66,56 @@ def test_each_step_brings_the_output_closer_to_float(lopsided):
     assert first > 3 * second > 3.3 * third
 
 
-def test_dense_weights_cannot_saturate_a_cpu_without_vnni(lopsided):
-    graph = exporter_for(lopsided)(SETTINGS["int8-ptq"]).graph
-    assert {int(np.abs(node.op.integers()).max()) for node in graph.nodes[:-1]} == {64}
+@pytest.mark.parametrize("setting", ["int8-per-tensor", "int8-minmax", "int8-ptq", "int8-qat"])
+def test_dense_weights_cannot_saturate_a_cpu_without_vnni(lopsided, setting, monkeypatch):
+    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(qat, "STEPS", 10)
+    monkeypatch.setattr(qat, "WEIGHT_RATE", 0.3)
+    graph = exporter_for(lopsided)(SETTINGS[setting]).graph
+    odd, *even = (n.op.integers().astype(int) for n in graph.nodes if isinstance(n.op, ir.Conv))
+    assert np.abs(odd).max() == 64
+    assert max(np.abs(kernel).max() for kernel in even) > 64
+    assert all(np.abs(kernel[:, ::2] + kernel[:, 1::2]).max() <= 128 for kernel in even)
+
+
+def test_the_room_for_a_pair_of_weights_holds_them_and_cannot_saturate():
+    pairs = np.random.default_rng(0).integers(-127, 128, (2000, 2, 1, 1)).astype(np.float32)
+    low, high = room(ir.Conv(pairs, np.zeros(2000)), pairs, integer=True)
+    assert high.sum(1).max() == -low.sum(1).min() == 128
+    assert high.max() == -low.min() == 127
+    safe = np.abs(pairs.sum(1)).ravel() <= 128
+    assert ((low <= pairs) & (pairs <= high))[safe].all()
+
+
+def test_twin_channels_round_finer_and_only_where_they_cost_little():
+    def network(depth):
+        torch.manual_seed(0)
+        first, last = conv(3, 8, k=1), conv(8, 3, k=1)
+        first.weight.data, first.bias.data = torch.eye(8, 3)[:, :, None, None], torch.zeros(8)
+        last.weight.data, last.bias.data = torch.eye(3, 8)[:, :, None, None], torch.zeros(3)
+        first.bias.data[-1] = 6  # An idle channel makes the others' steps six levels wide.
+        busy = [conv(3, 256), conv(256, 3)] * depth
+        for layer in busy:
+            nn.init.zeros_(layer.weight), nn.init.zeros_(layer.bias)
+        layers = {"busy": seq(nn.Identity(), *busy), "head": seq(first, nn.ReLU(), last)}
+        graph = read_onnx(export(Net(lambda m, x: m.head(x + m.busy(x)), **layers)), "twins")
+        return graph, observe(graph, PATCHES)
+
+    graph, observed = network(1)
+    judge, coarse = ptq.Judge.of(graph, UNSEEN), ranged(graph, observed)
+    twinned = twin_channels(coarse, observed)
+    assert judge.error(twinned) < judge.error(coarse) / 10
+    graph, observed = network(0)
+    assert twin_channels(ranged(graph, observed), observed) is None
+
+
+def test_learned_channel_ranges_keep_the_function_and_round_it_better(lopsided, monkeypatch):
+    monkeypatch.setattr(channel_ranges, "STEPS", 60)
+    judge, start = ptq.Judge.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
+    lesson = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
+    learned = channel_ranges.learn_channel_ranges(start, lambda _: lesson)
+    assert judge.error(learned) < 0.8 * judge.error(start)
+    assert judge.error(ptq.with_integer_nodes(learned, ())) < 1e-4
 
 
 def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, monkeypatch):
@@ -135,7 +184,7 @@ def test_a_clamp_from_either_exporter_lands_on_its_convolution():
 
 
 def test_clean_targets_pull_qat_towards_the_clean_images(tmp_path, monkeypatch):
-    monkeypatch.setattr(qat, "STEPS", 150)
+    monkeypatch.setattr(channel_ranges, "STEPS", 3)
     for half, level in (("noisy", 8), ("clean", 10)):
         save_image(tmp_path / "pairs" / half / "a.png", np.full((64, 64, 3), level, np.uint8))
     onnx.save(export(smoother()), model := tmp_path / "m.onnx")

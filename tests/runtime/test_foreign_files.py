@@ -4,7 +4,7 @@ import pytest
 from scipy.ndimage import uniform_filter
 
 import hetgan_edge
-from tests.foreign_files import box_blur, mirror_padded
+from tests.foreign_files import box_blur, hybrid, mirror_padded
 from tests.support import Net, distance, export, photo, smoother, with_noise
 
 NOISY = with_noise(photo(37, 50))
@@ -51,6 +51,12 @@ def test_an_onnx_file_that_cannot_be_converted_still_runs(tmp_path):
         <= 0.51
     )
     assert hetgan_edge.inspect(tmp_path / "m.onnx").geometry_source == "assumed"
+
+
+def test_a_file_opens_whose_convolution_runs_outside_xnnpack(tmp_path):
+    denoiser = hetgan_edge.open_denoiser(hybrid(tmp_path / "m.tflite"))
+    assert denoiser.engine.operators().fallbacks == {"CONV_2D": 1}
+    assert distance(denoiser(NOISY), NOISY) <= 2
 
 
 def test_inspect_names_what_leaves_the_fast_path(cli, tmp_path):

@@ -1,0 +1,52 @@
+"""QAT's first stage: learning how much of its tensor's range each channel takes.
+
+A tensor has one int8 range, but the gains that equalisation folds into the weights give each
+channel its own. Training finds, for each, where clipping starts to cost more than rounding.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.graph import execute, ir
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.descent import Lessons, descend
+from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
+
+STEPS = 200
+
+# Adam's step size for a gain's logarithm.
+RATE = 0.015
+
+
+def learn_channel_ranges(
+    graph: ir.Graph, lessons: Lessons, progress: Progress = silent
+) -> ir.Graph:
+    """`graph`, which has grids and float weights, with the same function and better gains."""
+    groups, pinned = tied_groups(graph)
+    if all((ids == pinned).all() for ids in groups.values()):
+        return graph
+    logs = nn.Parameter(torch.zeros(max(int(ids.max()) for ids in groups.values()) + 1))
+    free = torch.arange(len(logs)) != pinned
+
+    def gains(name: str) -> Tensor:
+        return (logs * free)[groups[name]].exp()
+
+    def step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+        if isinstance(op := node.op, ir.Conv):
+            before, after = gains(node.inputs[0]), gains(node.output)
+            kernel = rescaled_kernel(op, torch.from_numpy(op.weight), before, after)
+            output = execute.convolve(op, inputs[0], kernel, torch.from_numpy(op.bias) * after)
+        else:
+            output = execute.apply(op, inputs)
+        grid = graph.grids[node.output]
+        output = execute.clamp(output, node.clamp).clamp(*grid.limits)
+        # Out of autograd's sight, so that gradients pass straight through the rounding.
+        output.data.div_(grid.scale).round_().mul_(grid.scale)
+        return output
+
+    def network(noisy: Tensor) -> Tensor:
+        return execute.walk(graph, noisy, step)
+
+    parameters = [{"params": [logs], "lr": RATE}]
+    descend(network, parameters, lessons, STEPS, lambda done: progress("Learning ranges", done))
+    return rescale(graph, {name: gains(name).detach().numpy() for name in groups})

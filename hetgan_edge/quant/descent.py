@@ -1,0 +1,32 @@
+"""The training loop that QAT's two stages share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# A step's number, to noisy patches and what should become of them.
+Lessons = Callable[[int], tuple[Tensor, Tensor]]
+
+
+def descend(
+    network: Callable[[Tensor], Tensor],
+    groups: list[dict[str, Any]],
+    lessons: Lessons,
+    steps: int,
+    before_step: Callable[[float], None],
+) -> None:
+    """Train Adam's parameter `groups`. `before_step` is told the share that is done."""
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    for step in range(steps):
+        before_step(step / steps)
+        noisy, expected = lessons(step)
+        optimiser.zero_grad()
+        with torch.enable_grad():
+            errors = (network(noisy) - expected) * 255
+            # The logarithm weights patches as PSNR does: an error on a flat one costs the most.
+            torch.autograd.backward(errors.square().mean((1, 2, 3)).add(0.1).log().mean())
+        optimiser.step()
+        schedule.step()
