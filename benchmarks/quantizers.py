@@ -75,18 +75,20 @@ def closest(exporter: Exporter, files: Iterable[tuple[bytes, str]]) -> int:
 
 
 def ai_edge_quantizer(exporter: Exporter) -> Denoiser:
+    """It averages its samples' ranges, and small patches' are narrow, so it gets them as one."""
     algorithms = recipe.AlgorithmName.MIN_MAX_UNIFORM_QUANT, recipe.AlgorithmName.OCTAV
 
-    def tool(side: int, algorithm: str) -> ai_edge.Quantizer:
-        floats = bytearray(write_tflite(exporter.source.graph, (side, side), {}))
+    def tool(size: tuple[int, int], algorithm: str) -> ai_edge.Quantizer:
+        floats = bytearray(write_tflite(exporter.source.graph, size, {}))
         return ai_edge.Quantizer(floats, recipe.static_wi8_ai8(algorithm))
 
     def quantized(side: int, algorithm: str) -> tuple[bytes, str]:
-        result = tool(side, algorithm).quantize(seen, enable_progress_report=False)
+        result = tool((side, side), algorithm).quantize(seen, enable_progress_report=False)
         return bytes(result.quantized_model), "theirs.tflite"
 
-    patches = {"serving_default": calibration(exporter)}
-    seen = tool(PATCH_SIDE, algorithms[0]).calibrate(patches, num_threads=1)
+    strip = np.concatenate([patch["noisy"] for patch in calibration(exporter)], 1)
+    samples = {"serving_default": [{"noisy": strip}]}
+    seen = tool(strip.shape[1:3], algorithms[0]).calibrate(samples, num_threads=1)
     best = closest(exporter, (quantized(PATCH_SIDE, algorithm) for algorithm in algorithms))
     return open_bytes(*quantized(CROP, algorithms[best]))
 
