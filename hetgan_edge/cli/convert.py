@@ -54,6 +54,12 @@ def convert(
     tile: Annotated[
         int | None, typer.Option(help="The TFLite file's height and width. [default: by the halo]")
     ] = None,
+    keep_transposed: Annotated[
+        bool,
+        typer.Option(
+            "--keep-transposed", help="Slower on a CPU, but for NPUs that lack depth-to-space."
+        ),
+    ] = False,
     android: Annotated[
         Path | None, typer.Option(help="Also put the model into this Android project's assets.")
     ] = None,
@@ -75,6 +81,7 @@ def convert(
             allow_mixed=allow_mixed,
             clean_targets=clean_targets,
             tile=tile,
+            keep_transposed=keep_transposed,
             android=android,
             progress=progress,
         )

@@ -5,7 +5,6 @@ Activations are uint8, with which ONNX Runtime keeps every convolution in intege
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, assert_never
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.phases import in_phases
 
 # The oldest with per-channel scales, so that old runtimes and vendors' tools open the file.
 OPSET = 13
@@ -21,6 +21,7 @@ IR_VERSION = 7
 
 def write_onnx(graph: ir.Graph, metadata: Mapping[str, str], half: bool = False) -> bytes:
     """The file's bytes. With `half`, float weights are stored as float16."""
+    graph = in_phases(graph)  # ONNX Runtime has no int8 transposed convolution.
     writer = _Writer(graph, half)
     edge = ir.PIXEL_GRID if graph.integer else None
     writer.forms[graph.input] = {edge: writer.emit("Transpose", "noisy", perm=(0, 3, 1, 2))}
@@ -43,28 +44,6 @@ def write_onnx(graph: ir.Graph, metadata: Mapping[str, str], half: bool = False)
     helper.set_model_props(model, dict(metadata))
     data: bytes = model.SerializeToString(deterministic=True)
     return data
-
-
-def polyphase(op: ir.Conv) -> ir.Conv:
-    """The convolution that, followed by depth-to-space, equals the transposed `op`.
-
-    ONNX Runtime has no int8 transposed convolution.
-    """
-    weight, step, padding = op.weight, op.stride, []
-    for axis, crop in zip((2, 3), op.padding, strict=True):
-        size = weight.shape[axis]
-        before, after = (size - 1 - crop) // step, (crop + step - 1) // step
-        taps = np.arange(step)[:, None] + crop - step * np.arange(-before, after + 1)
-        zero_tap = np.zeros_like(weight.take([0], axis))
-        chosen = np.where((taps >= 0) & (taps < size), taps, size).ravel()
-        weight = np.concatenate([weight, zero_tap], axis).take(chosen, axis)
-        padding.append(before)
-    outputs, inputs, height, width = weight.shape
-    phases = weight.reshape(outputs, inputs, step, height // step, step, width // step)
-    weight = phases.transpose(2, 4, 0, 1, 3, 5).reshape(-1, inputs, height // step, width // step)
-    scale = None if op.weight_scale is None else np.tile(op.weight_scale, step**2)
-    bias = np.tile(op.bias, step**2)
-    return ir.Conv(weight, bias, padding=(padding[0], padding[1]), weight_scale=scale)
 
 
 class _Writer:
@@ -125,9 +104,6 @@ class _Writer:
             form = grids.get(name)
             value = self.read(name, form)
             inputs.append(self.convert("DequantizeLinear", value, form) if form else value)
-        enlarge = 1
-        if isinstance(op, ir.Conv) and op.transposed and grid:
-            enlarge, node = op.stride, replace(node, op=polyphase(op))
         value = self._operator(node, inputs)
         low, high = node.clamp
         if grid:
@@ -143,8 +119,6 @@ class _Writer:
                 for v in (low, high)
             )
             value = self.emit("Clip", value, *limits)
-        if enlarge > 1:
-            value = self.emit("DepthToSpace", value, blocksize=enlarge)
         self.forms[node.output] = {grid: value}
 
     def _operator(self, node: ir.Node, inputs: list[str]) -> str:

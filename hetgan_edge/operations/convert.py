@@ -47,6 +47,7 @@ def convert(
     allow_mixed: bool = False,
     clean_targets: bool = False,
     tile: int | None = None,
+    keep_transposed: bool = False,
     android: str | Path | None = None,
     progress: Progress = silent,
 ) -> ConvertResult:
@@ -55,6 +56,7 @@ def convert(
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
     precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
+    With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
     With `android`, the three files also go into that project's assets.
     """
     attempts = _attempts(precision, allow_mixed)
@@ -94,7 +96,7 @@ def convert(
     reference = exporter(SETTINGS["fp32"]).candidate("tflite")
     rows: list[Row] = []
     for setting in attempts:
-        export = exporter(setting, precision)
+        export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
         written = [export.candidate(suffix) for suffix in FORMATS]
         candidates = written if setting.name == "fp32" else [reference, *written]
         evaluation = evaluate(candidates, images, noise, progress)
@@ -108,6 +110,8 @@ def convert(
 
     if precision == "int8":
         notes.append(_verdict(export, rows, limits, failed=bool(failures), allow_mixed=allow_mixed))
+    if len(export.tflite_graph.nodes) > len(export.graph.nodes):
+        notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
     layers = exporter.quantizer.sensitivities if export.graph.grids else {}
     report = Report(
         [replace(evaluation, rows=rows)], notes, failures, {source.name: layers} if layers else {}

@@ -12,6 +12,7 @@ from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Graph
+from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.options import Model
 from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.progress import Progress, silent
@@ -30,6 +31,11 @@ class Export:
 
     graph: Graph
     card: FileCard
+    keep_transposed: bool = False
+
+    @property
+    def tflite_graph(self) -> Graph:
+        return self.graph if self.keep_transposed else in_phases(self.graph, quicker_in_phases)
 
     def file_name(self, suffix: str) -> str:
         return f"{self.card.name}.{self.card.precision}.{suffix}"
@@ -41,7 +47,7 @@ class Export:
         half = SETTINGS[self.card.setting].weights == "float16"
         if suffix == "onnx":
             return write_onnx(self.graph, metadata, half)
-        return write_tflite(self.graph, (self.card.tile, self.card.tile), metadata, half)
+        return write_tflite(self.tflite_graph, (self.card.tile, self.card.tile), metadata, half)
 
     def files(self, folder: Path) -> dict[Path, bytes]:
         return {

@@ -4,11 +4,13 @@ import shutil
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from ai_edge_litert.interpreter import Interpreter
+from torch import nn
 
 import hetgan_edge
 from hetgan_edge.quant import channel_ranges, qat
-from tests.support import distance, photo, save_image, with_noise
+from tests.support import distance, export, photo, save_image, with_noise
 
 NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
 
@@ -49,6 +51,28 @@ def test_the_files_follow_the_contract_with_no_code_of_ours(converted):
         signed[0].view(np.uint8) ^ 0x80, hetgan_edge.denoise(noisy, model=converted.files[0])
     )
     assert distance(unsigned, signed.view(np.uint8) ^ 0x80) <= 1
+
+
+def test_transposed_convolutions_become_depth_to_space_unless_kept(cli, clean, tmp_path):
+    torch.manual_seed(0)
+    network = nn.Sequential(
+        nn.Conv2d(3, 8, 8, 8),
+        nn.ConvTranspose2d(8, 8, 2, 2),
+        nn.ReLU(),
+        nn.ConvTranspose2d(8, 8, 4, 2, 1),  # Its phases would be 2.25 times the work.
+        nn.ConvTranspose2d(8, 3, 4, 2, 1),
+    )
+    (source := tmp_path / "up.onnx").write_bytes(export(network).SerializeToString())
+    outputs = []
+    for flags, transposed in (((), 1), (("--keep-transposed",), 3)):
+        common = "--setting", "int8-minmax", "--val", clean, "-o", tmp_path
+        assert cli("convert", source, *common, *flags)[0] == 0
+        denoiser = hetgan_edge.open_denoiser(tmp_path / "up.int8-minmax.tflite")
+        counts = denoiser.engine.operators().counts
+        assert counts["TRANSPOSE_CONV"] == transposed == 3 - counts.get("DEPTH_TO_SPACE", 0)
+        outputs.append(denoiser(photo(40, 56)))
+    assert outputs[0].std() > 1
+    np.testing.assert_array_equal(*outputs)
 
 
 def test_the_cards_quality_is_that_of_the_written_files(converted, model, clean):
