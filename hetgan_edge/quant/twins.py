@@ -13,13 +13,19 @@ from hetgan_edge.graph import ir
 from hetgan_edge.graph.geometry import macs_per_pixel
 from hetgan_edge.quant.observe import Observed
 
-# One more block of XNNPACK's widest kernels.
-TWINS = 16
-MOST_EXTRA_WORK = 0.02
+# Whole blocks of XNNPACK's widest kernels: as many as the extra work allows.
+COUNTS = (32, 16)
+MOST_EXTRA_WORK = 0.03
 
 
 def twin_channels(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph | None:
     """`graph`, which has grids and float weights, with twins; None if they would slow it."""
+    allowed = (1 + MOST_EXTRA_WORK) * macs_per_pixel(graph)
+    forms = (_with_twins(graph, observed, count) for count in COUNTS)
+    return next((form for form in forms if form and macs_per_pixel(form) <= allowed), None)
+
+
+def _with_twins(graph: ir.Graph, observed: dict[str, Observed], count: int) -> ir.Graph | None:
     convs = [(node, node.op) for node in graph.nodes if isinstance(node.op, ir.Conv)]
     if len(convs) < 2:
         return None
@@ -29,18 +35,16 @@ def twin_channels(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph | 
     activity = (observed[hidden.output].sample != 0).mean(0)
     errors = np.square(reads.weight).sum((0, 2, 3)) * activity
     copies = np.ones(len(errors), int)
-    for _ in range(TWINS):
+    for _ in range(count):
         copies[np.argmax(errors / copies**2 - errors / (copies + 1) ** 2)] += 1
 
     rows = np.repeat(np.arange(len(copies)), copies)
     offsets = np.concatenate([(np.arange(n) + 0.5) / n - 0.5 for n in copies])
     bias = gives.bias[rows] + (offsets * graph.grids[hidden.output].scale).astype(np.float32)
     shared = (reads.weight / copies[:, None, None])[:, rows].astype(np.float32)
-    twinned = graph.with_ops(
+    return graph.with_ops(
         {
             hidden.output: replace(gives, weight=gives.weight[rows], bias=bias),
             last.output: replace(reads, weight=shared),
         }
     )
-    cheap = macs_per_pixel(twinned) <= (1 + MOST_EXTRA_WORK) * macs_per_pixel(graph)
-    return twinned if cheap else None
