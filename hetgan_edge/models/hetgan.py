@@ -21,6 +21,14 @@ def gradient_kernel(channels: int) -> Tensor:
     return torch.einsum("ab,dt->adbt", torch.eye(channels), differences).reshape(-1, channels, 3, 3)
 
 
+def roughened(x: Tensor, steps: float, signed: bool) -> Tensor:
+    """`x` with the error of rounding to `steps` int8 steps of each channel's own range."""
+    if not steps or not torch.is_grad_enabled():
+        return x
+    ranges = (2 * x.abs() if signed else x.relu()).detach().amax((0, 2, 3), keepdim=True)
+    return x + torch.empty_like(x).uniform_(-0.5, 0.5) * (ranges * steps / 255)
+
+
 class Separable(nn.Module):
     """Pointwise convolution, dilated depthwise convolution, BatchNorm."""
 
@@ -35,8 +43,8 @@ class Separable(nn.Module):
         with torch.no_grad():
             self.depthwise.weight.mul_(0.5)[:, :, 1, 1] += 0.7
 
-    def forward(self, x: Tensor) -> Tensor:
-        x, norm = self.pointwise(x), self.norm
+    def forward(self, x: Tensor, rounding: float = 0.0) -> Tensor:
+        x, norm = roughened(self.pointwise(x), rounding, signed=True), self.norm
         if norm.training:
             normalised: Tensor = norm(depthwise(x, self.depthwise.weight, None, self.dilation))
             return normalised
@@ -57,11 +65,12 @@ class GradientStem(nn.Module):
         self.pointwise = nn.Conv2d(8 * channels, width, 1, bias=False)
         self.depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, rounding: float = 0.0) -> Tensor:
         # The gradients followed by a 1x1 convolution are exactly one 3x3 convolution.
         mix = self.pointwise.weight.flatten(1) * GRADIENT_GAIN
         kernel = (mix @ self.gradients.flatten(1)).reshape(-1, *self.gradients.shape[1:])
-        features: Tensor = self.depthwise(F.conv2d(image, kernel, padding=1))
+        mixed = roughened(F.conv2d(image, kernel, padding=1), rounding, signed=True)
+        features: Tensor = self.depthwise(mixed)
         return features
 
 
@@ -72,11 +81,14 @@ class DSDC(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList([first, *(Separable(width, d) for d in DILATIONS[1:])])
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, rounding: float = 0.0) -> Tensor:
+        def relu(values: Tensor) -> Tensor:
+            return F.relu(roughened(values, rounding, signed=False))
+
         first, widen, widest, narrow = self.layers
-        skip = F.relu(widen(F.relu(first(x))))
+        skip = relu(widen(relu(first(x, rounding)), rounding))
         # Added after the ReLU instead, the skip lets the whole branch die in training.
-        return F.relu(narrow(F.relu(widest(skip))) + skip)
+        return relu(narrow(relu(widest(skip, rounding)), rounding) + skip)
 
 
 class HetGAN(nn.Module):
@@ -85,11 +97,15 @@ class HetGAN(nn.Module):
     def __init__(self, channels: int = 3, blocks: int = 3, width: int = 96) -> None:
         super().__init__()
         firsts = [GradientStem(channels, width), *(Separable(width, 1) for _ in range(blocks - 1))]
-        self.blocks = nn.Sequential(*(DSDC(first, width) for first in firsts))
+        self.blocks = nn.ModuleList(DSDC(first, width) for first in firsts)
+        self.rounding_noise = 0.0
         self.last = nn.Conv2d(width, channels, 3, padding=1)
         for parameter in self.last.parameters():
             nn.init.zeros_(parameter)
 
     def forward(self, noisy: Tensor) -> Tensor:
-        residual: Tensor = self.last(self.blocks(noisy))
+        features = noisy
+        for block in self.blocks:
+            features = block(features, self.rounding_noise)
+        residual: Tensor = self.last(features)
         return noisy + residual.float() * RESIDUAL_GAIN

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from hetgan_edge.models.discriminator import Discriminator
 from hetgan_edge.models.edge import Edge
+from hetgan_edge.models.hetgan import HetGAN
 from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
@@ -23,6 +24,8 @@ class Learner:
         self.network, self.stage, self.machine = network, stage, machine
         network.train().requires_grad_(stage.layers == "all")
         network.get_submodule("last").requires_grad_(True)
+        if isinstance(network, HetGAN):
+            network.rounding_noise = stage.rounding_noise
         self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
         ties = Ties(self._trained.values()) if stage.symmetric else None
         self._ties = ties if ties and ties.hold() else None  # Tying would discard what differs.

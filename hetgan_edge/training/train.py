@@ -138,6 +138,8 @@ def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
     for stage in plan.stages:
         if stage.symmetric and plan.model.family != "edge":
             raise InputError(f"{source}: only an edge network can be symmetric")
+        if stage.rounding_noise and plan.model.family != "hetgan":
+            raise InputError(f"{source}: rounding_noise is only for HetGAN")
         if stage.patch % plan.model.stride:
             raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
         if stage.batch % machine.processes:

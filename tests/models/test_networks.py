@@ -7,7 +7,7 @@ from torch import nn
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.models.dense import DenseNetwork
-from hetgan_edge.models.hetgan import GRADIENT_GAIN, GradientStem, HetGAN
+from hetgan_edge.models.hetgan import GRADIENT_GAIN, GradientStem, HetGAN, roughened
 from hetgan_edge.models.separable import depthwise
 from hetgan_edge.quant.settings import SETTINGS
 from tests.support import distance, execute, export, exporter_for, photo, randomised, with_noise
@@ -39,6 +39,17 @@ def test_the_stem_is_gradients_then_a_pointwise_convolution():
     torch.testing.assert_close(
         stem(image), stem.depthwise(stem.pointwise(gradients * GRADIENT_GAIN))
     )
+
+
+@pytest.mark.parametrize(("signed", "span"), [(True, 6), (False, 2)])
+def test_rounding_noise_follows_each_channels_range(signed, span):
+    torch.manual_seed(0)
+    gains = torch.tensor([1.0, 100.0])
+    x = torch.linspace(-3, 2, 4096).view(1, 1, 64, 64) * gains[:, None, None]
+    errors = (roughened(x, 2, signed) - x).std((0, 2, 3))
+    torch.testing.assert_close(errors, 2 * gains * span / 255 / 12**0.5, rtol=0.03, atol=0)
+    with torch.no_grad():
+        assert torch.equal(roughened(x, 2, signed), x)
 
 
 @pytest.mark.parametrize("dilation", [2, 3])

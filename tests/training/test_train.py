@@ -211,6 +211,14 @@ def test_tying_never_throws_trained_weights_away(recipe, clean, tmp_path):
         train(recipe("steps = 1; symmetric = true"), clean, tmp_path / "c")
 
 
+def test_rounding_noise_reaches_hetgan_and_no_other_family(recipe, clean, tmp_path):
+    plain = train(recipe("steps = 3"), clean, tmp_path / "a")
+    rough = train(recipe("steps = 3; rounding_noise = 2"), clean, tmp_path / "b")
+    assert changed(plain.weights, rough.weights)
+    with pytest.raises(InputError, match="only for HetGAN"):
+        train(recipe("steps = 1; rounding_noise = 2", model=EDGE), clean, tmp_path / "c")
+
+
 def test_a_recipe_can_name_smaller_weights_to_start_from(recipe, clean, tmp_path):
     model = 'init = "hetgan-mse-25"\n[model]\nfamily = "hetgan"\nblocks = 4\n'
     result = train(
