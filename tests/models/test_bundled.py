@@ -68,7 +68,7 @@ def test_the_int8_file_is_all_integer_and_one_partition(name):
     assert not name.startswith("hetgan-") or len(int8(name).data) < 220_000
     assert not name.startswith("edge") or operators.counts.keys() == {
         "CONV_2D",
-        "TRANSPOSE_CONV",
+        "DEPTH_TO_SPACE",
         "ADD",
     }
 
