@@ -52,16 +52,23 @@ def seconds(work: Callable[[], object], runs: int = 1) -> float:
 
 
 def tiler_and_threads(two: Denoiser) -> None:
+    """LiteRT sets up once for each shape of tile, so the best of three runs is taken."""
+
+    def warm(denoiser: Denoiser, pixels: Pixels) -> float:
+        return seconds(partial(denoiser, pixels), runs=3)
+
     image, inside, invoke = photo(12), [], Interpreter.invoke
+    first, whole = seconds(partial(two, image)), warm(two, image)
+    print(f"The first photo takes {first / whole:.2f} times as long as later ones.")
     with mock.patch.object(
         Interpreter, "invoke", lambda i: inside.append(seconds(partial(invoke, i)))
     ):
-        whole = seconds(partial(two, image))
-    print(f"The tiler adds {whole / sum(inside) - 1:.1%} to the time in the runtime.")
-    one = seconds(partial(hetgan_edge.open_denoiser(MODEL, 1), image))
+        watched = seconds(partial(two, image))
+    print(f"The tiler adds {watched / sum(inside) - 1:.1%} to the time in the runtime.")
+    one = warm(hetgan_edge.open_denoiser(MODEL, 1), image)
     print(f"Two threads are {one / whole:.2f} times as fast as one.")
     for size in (1, 100):
-        ratio = seconds(partial(two, photo(size))) / size / (whole / 12)
+        ratio = warm(two, photo(size)) / size / (whole / 12)
         print(f"At {size} MP, a pixel takes {ratio:.2f} times as long as at 12 MP.")
 
 

@@ -25,6 +25,8 @@ def denoise_pixels(
     if channels == 3 and _is_grey(colour):
         return np.repeat(denoise_pixels(denoiser, colour[..., :1], strength, progress), 3, axis=2)
     if channels == engine.channels and colour.dtype == np.uint8:
+        if strength == 1:
+            return denoiser(colour, progress=progress)
         return denoiser.map_tiles(
             colour, lambda tile, _: _blend(tile, denoiser.run_tile(tile), strength), None, progress
         )
@@ -48,8 +50,6 @@ def denoise_pixels(
 
 def _blend(noisy: Pixels, denoised: Pixels, strength: float) -> Pixels:
     """Of 8-bit tiles, in 128ths, whose products fit 16 bits."""
-    if strength == 1:
-        return denoised
     change = np.subtract(denoised, noisy, dtype=np.int16)
     change *= round(strength * 128)
     change += 64

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -15,7 +15,7 @@ from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.engine import Engine
+from hetgan_edge.runtime.engine import Engine, InPlace
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
@@ -58,7 +58,15 @@ class Denoiser:
 
         The result does not depend on `tile`. Float results are not clipped.
         """
-        return self.map_tiles(image, lambda pixels, _: self.run_tile(pixels), tile, progress)
+        engine = self.engine
+        masked = None not in (engine.input.pixel_mask, engine.output.pixel_mask)
+        if not (image.dtype == np.uint8 and masked and isinstance(engine, InPlace)):
+            return self.map_tiles(image, lambda pixels, _: self.run_tile(pixels), tile, progress)
+        result = np.empty(image.shape, image.dtype)
+        for row, column in self._tiles(image, tile, progress):
+            kept = result[row.keep, column.keep]
+            engine.run_bytes(cut(image, row, column), (row.inside, column.inside), kept)
+        return result
 
     def run_tile(self, pixels: Pixels) -> Pixels:
         output = self.engine.run(self.engine.input.encode(pixels))
@@ -74,26 +82,36 @@ class Denoiser:
         progress: Progress = silent,
     ) -> Pixels:
         """Join the results of `process`, which gets each tile and its top left corner."""
-        result, plan = (
-            np.empty(image.shape, image.dtype),
-            self.plan(len(image), image.shape[1], tile),
-        )
-        for index, (row, column) in enumerate(plan):
+        result = np.empty(image.shape, image.dtype)
+        for row, column in self._tiles(image, tile, progress):
             output = process(cut(image, row, column), (row.read.start, column.read.start))
             result[row.keep, column.keep] = output[row.inside, column.inside]
-            progress("Denoising", (index + 1) / len(plan))
         return result
+
+    def _tiles(
+        self, image: Pixels, tile: int | None, progress: Progress
+    ) -> Iterator[tuple[Span, Span]]:
+        plan = self.plan(len(image), image.shape[1], tile)
+        for index, spans in enumerate(plan):
+            yield spans
+            progress("Denoising", (index + 1) / len(plan))
 
 
 def cut(image: Pixels, row: Span, column: Span) -> Pixels:
     """A tile of `image`, mirrored past its bottom and right edges."""
-    if row.read.stop <= image.shape[0] and column.read.stop <= image.shape[1]:
-        return image[row.read, column.read]
-    indices = []
-    for span, length in zip((row, column), image.shape, strict=False):
-        folded = np.arange(span.read.start, span.read.stop) % (2 * length)
-        indices.append(np.minimum(folded, 2 * length - 1 - folded))
-    return image[np.ix_(*indices)]
+    # Slicing the other axis first keeps a mirrored tile from copying the image's whole width.
+    axes = sorted(
+        enumerate((row, column)), key=lambda each: each[1].read.stop > image.shape[each[0]]
+    )
+    for axis, span in axes:
+        length, before = image.shape[axis], (slice(None),) * axis
+        tile = image[(*before, span.read)]
+        if span.read.stop > length:
+            folded = np.arange(length, span.read.stop) % (2 * length)
+            mirrored = image[(*before, np.minimum(folded, 2 * length - 1 - folded))]
+            tile = np.concatenate([tile, mirrored], axis)
+        image = tile
+    return image
 
 
 def thread_count(threads: int | None) -> int:

@@ -1,7 +1,7 @@
 """What the tiler needs from a runtime, and how a file's numbers stand for pixels."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -19,13 +19,13 @@ class Encoding:
     zero_point: int = 0
 
     @property
-    def _pixel_mask(self) -> int | None:
+    def pixel_mask(self) -> int | None:
         """What to XOR with, if the tensor's bytes are 8-bit pixels."""
         exact = self.dtype.itemsize == 1 and abs(self.scale * 255 - 1) < 1e-6
         return -self.zero_point if exact and self.zero_point == np.iinfo(self.dtype).min else None
 
     def encode(self, pixels: Pixels) -> Pixels:
-        if pixels.dtype == np.uint8 and (mask := self._pixel_mask) is not None:
+        if pixels.dtype == np.uint8 and (mask := self.pixel_mask) is not None:
             return (pixels ^ np.uint8(mask)).view(self.dtype)
         values = to_float(pixels)
         if self.dtype.kind == "f":
@@ -35,7 +35,7 @@ class Encoding:
         return np.clip(steps, limits.min, limits.max).astype(self.dtype)
 
     def decode(self, values: Pixels, dtype: np.dtype[Any]) -> Pixels:
-        if dtype == np.uint8 and (mask := self._pixel_mask) is not None:
+        if dtype == np.uint8 and (mask := self.pixel_mask) is not None:
             return values.view(np.uint8) ^ np.uint8(mask)
         return from_float(
             (values.astype(np.float32) - self.zero_point) * np.float32(self.scale), dtype
@@ -74,3 +74,11 @@ class Engine(Protocol):
         """(height, width, channels) in the `input` encoding to the same in `output`."""
 
     def operators(self) -> Operators: ...
+
+
+@runtime_checkable
+class InPlace(Protocol):
+    """An engine whose tensors can be written and read where they are."""
+
+    def run_bytes(self, tile: Pixels, inside: tuple[slice, slice], result: Pixels) -> None:
+        """Put `inside` of the 8-bit `tile`'s output in `result`. Both encodings must have masks."""

@@ -101,6 +101,21 @@ class LiteRTEngine:
             )
         return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
 
+    def run_bytes(self, tile: Pixels, inside: tuple[slice, slice], result: Pixels) -> None:
+        def view(tensor: int) -> Pixels:
+            """LiteRT refuses to run while one of these is alive."""
+            values: Pixels = self._interpreter.tensor(tensor)()[0].view(np.uint8)
+            return values.transpose(1, 2, 0) if self._channels_first else values
+
+        self._prepare(*tile.shape[:2])
+        with blaming(self._source, "LiteRT cannot run it"):
+            np.bitwise_xor(tile, np.uint8(self.input.pixel_mask or 0), out=view(self._in))
+            self._interpreter.invoke()
+            if (shape := view(self._out).shape) != tile.shape:
+                raise InputError(f"{self._source}: turns {tile.shape} into {shape}, not an image")
+            mask = np.uint8(self.output.pixel_mask or 0)
+            np.bitwise_xor(view(self._out)[inside], mask, out=result)
+
     def operators(self) -> Operators:
         """From a real load: what still runs outside XNNPACK's partitions."""
         if self.card:
