@@ -6,6 +6,7 @@ that the tiler computes with its halos.
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,17 +21,16 @@ from hetgan_edge.runtime.denoiser import Denoiser
 
 PHOTO = (3000, 4000)
 SIDE = 512
-ROUNDS = 3
+ROUNDS = 9
+KEPT = "with transposed convolutions"
 
 
 def tiny() -> Edge:
     return Edge(3, (32, 48, 64), (32, 48, 64), (2, 2, 2))
 
 
-def with_depth_to_space() -> Edge:
-    network = tiny()
-    network.last = nn.Sequential(nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2))
-    return network
+def edge() -> Edge:
+    return Edge(3, (48, 64, 96), (48, 96, 96), (3, 3, 2))
 
 
 def separable() -> Edge:
@@ -48,24 +48,26 @@ def separable() -> Edge:
 
 SHAPES: dict[str, Callable[[], Edge]] = {
     "32/48/64 (edge-tiny)": tiny,
-    "the same, ending in depth-to-space": with_depth_to_space,
-    "the same, separable": separable,
+    f"32/48/64, {KEPT}": tiny,
+    "32/48/64, separable": separable,
     "32/64, two levels": lambda: Edge(3, (32, 64), (32, 64), (2, 2)),
-    "48/64/96 (edge)": lambda: Edge(3, (48, 64, 96), (48, 96, 96), (3, 3, 2)),
+    "48/64/96 (edge)": edge,
+    f"48/64/96, {KEPT}": edge,
     "32/64/96, deeper": lambda: Edge(3, (32, 64, 96), (48, 64, 96), (4, 4, 2)),
 }
 
 
-def as_int8(network: Edge) -> Denoiser:
+def as_int8(network: Edge, keep_transposed: bool) -> Denoiser:
     for parameter in network.last.parameters():
         nn.init.normal_(parameter, std=0.05)
     exporter = Exporter(open_source(network), GaussianNoise())
-    return exporter(SETTINGS["int8-minmax"]).candidate("tflite", threads=1).denoiser
+    export = replace(exporter(SETTINGS["int8-minmax"]), keep_transposed=keep_transposed)
+    return export.candidate("tflite", threads=1).denoiser
 
 
 def main() -> None:
     torch.manual_seed(0)
-    denoisers = {name: as_int8(build()) for name, build in SHAPES.items()}
+    denoisers = {name: as_int8(build(), KEPT in name) for name, build in SHAPES.items()}
     tile = np.random.default_rng(0).integers(256, size=(SIDE, SIDE, 3), dtype=np.uint8)
     seconds = dict.fromkeys(denoisers, np.inf)
     for _ in range(ROUNDS):

@@ -32,10 +32,10 @@ BASELINE = "dncnn_color_25"
 PEERS = (BASELINE, "ffdnet_color_25")
 RUNTIMES = ("LiteRT", "ONNX Runtime")
 
-# The edge models do the whole photo in LiteRT. Any other run stops at the first tile to end after
-# this long. Tiles are equal, so the share that was done gives the whole photo's time.
+# The edge models and the baseline do the whole photo in LiteRT. Any other run stops at the first
+# tile to end after this long. Tiles are equal, so the share done gives the whole photo's time.
 SAMPLE_SECONDS = 2.0
-BASELINE_SECONDS = 60.0
+ROUNDS = 2
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Entry:
 
 
 def entries(data: Path, images: Images) -> list[Entry]:
-    """Where no file is bundled, min-max is timed: it has the same operators as PTQ."""
+    """Where no file is bundled, min-max is timed: PTQ may add a few per cent to that."""
     found, quick = [], {}
     cards = {card.name: card for card in hetgan_edge.list_models()}
     for name in (*cards, *PEERS):
@@ -86,21 +86,21 @@ def photo_seconds(denoiser: Denoiser, photo: Pixels, limit: float) -> float:
 
 
 def time_all(found: list[Entry], photo: Pixels) -> None:
-    """The edge models go just before the baseline. Files with the same operators are timed once."""
-    timed: dict[tuple[str, str], float] = {}
-    for entry in sorted(found, key=lambda e: (not e.name.startswith("edge"), e.name != BASELINE)):
+    """Each file's best of interleaved rounds. Files with the same operators are timed as one."""
+    alike: dict[tuple[str, str], list[Entry]] = {}
+    for entry in found:
         for runtime, denoiser in entry.files.items():
-            limit = np.inf if entry.name.startswith("edge") else SAMPLE_SECONDS
-            limit = BASELINE_SECONDS if entry.name == BASELINE else limit
-            key = (
-                runtime,
-                str(denoiser.engine.operators().counts) + str(denoiser.engine.macs_per_pixel),
-            )
-            if key not in timed:
-                timed[key] = photo_seconds(
-                    denoiser, photo, limit if runtime == "LiteRT" else SAMPLE_SECONDS
-                )
-            entry.seconds[runtime] = timed[key]
+            work = f"{denoiser.engine.operators().counts} {denoiser.engine.macs_per_pixel}"
+            alike.setdefault((runtime, work), []).append(entry)
+    best = dict.fromkeys(alike, np.inf)
+    for _ in range(ROUNDS):
+        for key, (entry, *_) in alike.items():
+            whole = key[0] == "LiteRT" and entry.name.startswith(("edge", BASELINE))
+            seconds = photo_seconds(entry.files[key[0]], photo, np.inf if whole else SAMPLE_SECONDS)
+            best[key] = min(best[key], seconds)
+    for key in sorted(alike):
+        for entry in alike[key]:
+            entry.seconds[key[0]] = best[key]
 
 
 def non_local_means(images: Images, photo: Pixels) -> Entry:

@@ -1,6 +1,6 @@
 """The edge family: a U-Net of dense convolutions that never works at full resolution.
 
-It uses only convolution, transposed convolution and add, which XNNPACK, the GPU back end and the
+It needs only convolution, transposed convolution and add, which XNNPACK, the GPU back end and the
 NPU plug-ins all take. `docs/performance.md` has the measurements behind its shape.
 
 Every inner tensor is clamped, which int8 does for free, and training adds the noise that rounding

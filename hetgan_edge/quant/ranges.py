@@ -10,6 +10,11 @@ from hetgan_edge.quant.observe import Observed
 
 SMALLEST_SCALE = 1e-12
 
+# Equalised scales are in simple ratios, so many sums would fall exactly halfway between two steps,
+# where ONNX Runtime's ARM and x86 kernels round apart. A sum's range is widened by this.
+TIE_BREAK = 1.001
+SUMS = (ir.Arithmetic("add"), ir.Arithmetic("sub"))
+
 
 def grid_for(low: float, high: float) -> ir.Grid:
     """The grid that spans `low` <= 0 <= `high` and holds zero exactly."""
@@ -31,7 +36,7 @@ def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.
     fixed = {n.output: ir.SIGMOID_GRID for n in graph.nodes if isinstance(n.op, ir.Sigmoid)}
     fixed |= {graph.input: ir.PIXEL_GRID, graph.output: ir.PIXEL_GRID}
     last = graph.nodes[-1]
-    if last.op in (ir.Arithmetic("add"), ir.Arithmetic("sub")) and graph.input in last.inputs:
+    if last.op in SUMS and graph.input in last.inputs:
         # A residual in whole levels makes the final add exact: one rounding instead of two.
         for node in graph.nodes:
             if node.output in last.inputs and node.output not in fixed and not bounded(node):
@@ -78,12 +83,14 @@ def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) ->
     fixed = fixed_grids(graph, observed)
     owners = grid_owners(graph, fixed)
     grids = dict(fixed)
+    sums = {n.output for n in graph.nodes if n.op in SUMS and not bounded(n)}
     for owner in dict.fromkeys(owners.values()):
         if owner not in fixed:
             members = [observed[name] for name in owners if owners[name] == owner]
             low = min(float(seen.low.min()) for seen in members)
             high = max(float(seen.high.max()) for seen in members)
             share = _best_share(observed[owner], low, high) ** clip if clip else 1.0
+            share *= TIE_BREAK if owner in sums else 1
             grids[owner] = grid_for(low * share, high * share)
     return with_grids(graph, grids, owners, set(fixed))
 

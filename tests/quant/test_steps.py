@@ -87,6 +87,20 @@ def test_the_room_for_a_pair_of_weights_holds_them_and_cannot_saturate():
     assert ((low <= pairs) & (pairs <= high))[safe].all()
 
 
+def test_no_sum_falls_halfway_between_two_steps():
+    same = ir.channel_map(np.ones(3))
+    nodes = (
+        ir.Node(same, ("image",), "copy"),
+        ir.Node(ir.Arithmetic("add"), ("image", "copy"), "sum"),
+        ir.Node(same, ("sum",), "out"),
+    )
+    graph, ramp = ir.Graph(3, "image", nodes), torch.linspace(0, 1, 192).view(1, 3, 8, 8)
+    grids = ranged(graph, observe(graph, ramp)).grids
+    levels = np.arange(256)
+    sums = levels[:, None] * grids["image"].scale + levels * grids["copy"].scale
+    assert np.abs(sums / grids["sum"].scale % 1 - 0.5).min() > 1e-4
+
+
 def test_twin_channels_round_finer_and_only_where_they_cost_little():
     def network(depth):
         torch.manual_seed(0)
