@@ -9,7 +9,7 @@ android {
         minSdk = libs.versions.minSdk.get().toInt()
         targetSdk = libs.versions.compileSdk.get().toInt()
         versionCode = 1
-        versionName = "0.2.0"
+        versionName = "0.3.0"
         ndk.abiFilters += listOf("arm64-v8a", "x86_64")
     }
     androidResources.noCompress += "tflite"

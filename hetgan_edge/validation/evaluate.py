@@ -84,7 +84,7 @@ class Evaluation:
 class _Tally:
     def __init__(self, candidate: Candidate) -> None:
         self.candidate = candidate
-        self.seconds = self.megapixels = 0.0
+        self.ms_per_megapixel = np.inf
         self.images: dict[str, Scores] = {}
         self.against_float: list[float] = []
         self.shifts: list[Pixels] = []
@@ -95,8 +95,9 @@ class _Tally:
         """Score the case, and give the output in levels."""
         started = time.perf_counter()
         output = self.candidate.denoiser(case.noisy)
-        self.seconds += time.perf_counter() - started
-        self.megapixels += output[..., 0].size / 1e6
+        # The quickest image counts, since a runtime sets itself up on the first of each size.
+        taken = (time.perf_counter() - started) * 1e9 / output[..., 0].size
+        self.ms_per_megapixel = min(self.ms_per_megapixel, taken)
         output = to_float(output).clip(0, 1)
         self.images[case.name] = case.reference.measure(output)
         return output * 255
@@ -126,7 +127,7 @@ class _Tally:
             Path(candidate.denoiser.name).name,
             candidate.denoiser.engine.runtime,
             len(candidate.denoiser.data),
-            1000 * self.seconds / self.megapixels,
+            self.ms_per_megapixel,
             **asdict(scores),
             images=self.images,
             agreement=float(np.mean(self.agreements)) if self.agreements else None,
