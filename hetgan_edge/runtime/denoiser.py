@@ -12,7 +12,7 @@ import numpy as np
 
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.pixels import Pixels, pad_to
 from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
@@ -99,19 +99,15 @@ class Denoiser:
 
 def cut(image: Pixels, row: Span, column: Span) -> Pixels:
     """A tile of `image`, mirrored past its bottom and right edges."""
-    # Slicing the other axis first keeps a mirrored tile from copying the image's whole width.
-    axes = sorted(
-        enumerate((row, column)), key=lambda each: each[1].read.stop > image.shape[each[0]]
-    )
-    for axis, span in axes:
-        length, before = image.shape[axis], (slice(None),) * axis
-        tile = image[(*before, span.read)]
-        if span.read.stop > length:
-            folded = np.arange(length, span.read.stop) % (2 * length)
-            mirrored = image[(*before, np.minimum(folded, 2 * length - 1 - folded))]
-            tile = np.concatenate([tile, mirrored], axis)
-        image = tile
-    return image
+    rows, columns = row.read, column.read
+    if rows.stop <= image.shape[0] and columns.stop <= image.shape[1]:
+        return image[rows, columns]
+    # The mirror can reach back beyond the tile's own start.
+    top = max(min(rows.start, 2 * image.shape[0] - rows.stop), 0)
+    left = max(min(columns.start, 2 * image.shape[1] - columns.stop), 0)
+    part = image[top : rows.stop, left : columns.stop]
+    padded = pad_to(part, rows.stop - top, columns.stop - left)
+    return padded[rows.start - top :, columns.start - left :]
 
 
 def thread_count(threads: int | None) -> int:
