@@ -27,6 +27,9 @@ def denoise(
     ] = None,
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
     strength: Annotated[float, typer.Option(help="From 0 (the input) to 1.")] = 1.0,
+    chroma_strength: Annotated[
+        float | None, typer.Option(help="The same for colour noise alone. [default: --strength]")
+    ] = None,
     threads: Threads = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace existing outputs.")
@@ -48,6 +51,7 @@ def denoise(
             output,
             model=model,
             strength=strength,
+            chroma_strength=chroma_strength,
             threads=threads,
             overwrite=overwrite,
             progress=progress,

@@ -22,6 +22,7 @@ from hetgan_edge.operations.pipeline import Outcome, run_jobs
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.any_pixels import denoise_pixels
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.runtime.strength import checked_strength
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def denoise_files(
     *,
     model: "Model | Denoiser" = DEFAULT_MODEL,
     strength: float = 1.0,
+    chroma_strength: float | None = None,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -64,7 +66,7 @@ def denoise_files(
 
     In a batch, a bad file is an outcome and the rest go on. A lone file raises `InputError`.
     """
-    _check_strength(strength)
+    blend = checked_strength(strength, chroma_strength)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     lone = len(paths) == 1 and not paths[0].is_dir()
     jobs, failed = plan_jobs(paths, output)
@@ -74,7 +76,7 @@ def denoise_files(
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
-    with closing(run_jobs(jobs, denoiser, strength, overwrite, progress)) as results:
+    with closing(run_jobs(jobs, denoiser, blend, overwrite, progress)) as results:
         for outcome in results:
             if lone and outcome.status != "written":
                 raise InputError(outcome.message)
@@ -90,6 +92,7 @@ def denoise(
     *,
     model: "Model | Denoiser" = ...,
     strength: float = ...,
+    chroma_strength: float | None = ...,
     threads: int | None = ...,
     overwrite: bool = ...,
 ) -> Path: ...
@@ -99,6 +102,7 @@ def denoise(
     *,
     model: "Model | Denoiser" = ...,
     strength: float = ...,
+    chroma_strength: float | None = ...,
     threads: int | None = ...,
 ) -> Image.Image: ...
 @overload
@@ -107,6 +111,7 @@ def denoise(
     *,
     model: "Model | Denoiser" = ...,
     strength: float = ...,
+    chroma_strength: float | None = ...,
     threads: int | None = ...,
 ) -> Pixels: ...
 def denoise(
@@ -115,18 +120,26 @@ def denoise(
     *,
     model: "Model | Denoiser" = DEFAULT_MODEL,
     strength: float = 1.0,
+    chroma_strength: float | None = None,
     threads: int | None = None,
     overwrite: bool = False,
 ) -> ImageSource:
     """Denoise one image and return the same kind: the written file's path, a PIL image or an array.
 
     Arrays keep their shape and type, and alpha passes through. `strength` blends with the input.
+    `chroma_strength` does so for colour alone, and follows `strength` unless it is given.
     """
     if isinstance(image, str | Path):
         if Path(image).is_dir():
             raise InputError(f"{image}: is a folder; use denoise_files")
         (outcome,) = denoise_files(
-            [image], output, model=model, strength=strength, threads=threads, overwrite=overwrite
+            [image],
+            output,
+            model=model,
+            strength=strength,
+            chroma_strength=chroma_strength,
+            threads=threads,
+            overwrite=overwrite,
         ).outcomes
         assert outcome.output
         if outcome.message:
@@ -134,9 +147,9 @@ def denoise(
         return outcome.output
     if output is not None:
         raise InputError(f"{output}: `output` goes with a path; pass a model as model=")
-    _check_strength(strength)
+    blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
-    colour = denoise_pixels(open_denoiser(model, threads), colour, strength)
+    colour = denoise_pixels(open_denoiser(model, threads), colour, blend)
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])
         return planes.reshape(image.shape).astype(image.dtype, copy=False)
@@ -145,8 +158,3 @@ def denoise(
     )
     result.info = {key: value for key, value in image.info.items() if key != "transparency"}
     return result
-
-
-def _check_strength(strength: float) -> None:
-    if not 0 <= strength <= 1:
-        raise InputError(f"--strength must be from 0 to 1, not {strength}")

@@ -16,6 +16,7 @@ from hetgan_edge.outputs import require_writable
 from hetgan_edge.progress import Progress
 from hetgan_edge.runtime.any_pixels import denoise_pixels
 from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.runtime.strength import Strength
 
 # A larger photo has the memory to itself.
 MOST_OVERLAPPED_PIXELS = 32_000_000
@@ -32,7 +33,7 @@ class Outcome:
 
 
 def run_jobs(
-    jobs: Sequence[Job], denoiser: Denoiser, strength: float, overwrite: bool, progress: Progress
+    jobs: Sequence[Job], denoiser: Denoiser, strength: Strength, overwrite: bool, progress: Progress
 ) -> Generator[Outcome, None, None]:
     """Each job's outcome, in order. A write that has begun ends even if the caller stops."""
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
@@ -70,7 +71,7 @@ def _read(job: Job, overwrite: bool) -> Photo | Outcome:
 
 
 def _denoise(
-    job: Job, photo: Photo, denoiser: Denoiser, strength: float, progress: Progress
+    job: Job, photo: Photo, denoiser: Denoiser, strength: Strength, progress: Progress
 ) -> Photo | Outcome:
     try:
         return replace(photo, colour=denoise_pixels(denoiser, photo.colour, strength, progress))

@@ -11,6 +11,7 @@ from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.engine import Engine
+from hetgan_edge.runtime.strength import Strength
 
 # Grey noise repeated in three channels is root three times the luma noise of colour noise.
 GREY_CONTRAST = 1 / math.sqrt(3)
@@ -18,17 +19,17 @@ PATTERN_SIDE = 251
 
 
 def denoise_pixels(
-    denoiser: Denoiser, colour: Pixels, strength: float = 1.0, progress: Progress = silent
+    denoiser: Denoiser, colour: Pixels, strength: Strength, progress: Progress = silent
 ) -> Pixels:
     """`colour` (height, width, 1, 3 or 4 channels) denoised, in the same shape and type."""
     engine, channels = denoiser.engine, colour.shape[2]
     if channels == 3 and _is_grey(colour):
         return np.repeat(denoise_pixels(denoiser, colour[..., :1], strength, progress), 3, axis=2)
     if channels == engine.channels and colour.dtype == np.uint8:
-        if strength == 1:
+        if strength == Strength(1, 1):
             return denoiser(colour, progress=progress)
         return denoiser.map_tiles(
-            colour, lambda tile, _: _blend(tile, denoiser.run_tile(tile), strength), None, progress
+            colour, lambda tile, _: strength.blend(tile, denoiser.run_tile(tile)), None, progress
         )
 
     change = partial(_change, denoiser)
@@ -41,20 +42,9 @@ def denoise_pixels(
         first = 3 if engine.channels == 3 <= channels else 0
         changes = [change(image[..., :3])] if first else []
         changes += [grey_change(image[..., i : i + 1], corner) for i in range(first, channels)]
-        return from_float(
-            (image + np.float32(strength) * np.dstack(changes)).clip(0, 1), tile.dtype
-        )
+        return from_float((image + strength.scale(np.dstack(changes))).clip(0, 1), tile.dtype)
 
     return denoiser.map_tiles(colour, process, progress=progress)
-
-
-def _blend(noisy: Pixels, denoised: Pixels, strength: float) -> Pixels:
-    """Of 8-bit tiles, in 128ths, whose products fit 16 bits."""
-    change = np.subtract(denoised, noisy, dtype=np.int16)
-    change *= round(strength * 128)
-    change += 64
-    change >>= 7
-    return noisy + change.astype(np.uint8)
 
 
 def _is_grey(colour: Pixels) -> bool:
