@@ -1,0 +1,81 @@
+"""What `hetgan-edge denoise` makes of a few images, for the C, web and Android code to match.
+
+`python -m tests.expected_outputs FOLDER [MODEL...]` writes a folder for each model:
+
+    model.json, model.tflite    and model.onnx, but for `bundled`, which is the default model
+    WxH.ppm, WxH.png            one noisy RGB image, in two formats
+    cases.txt                   a line a case: runtime strength chroma_strength input output
+
+The runtime is `tflite` or `onnx`. Input and output name binary PPM files in the same folder.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import skimage.data
+import torch
+from PIL import Image
+
+import hetgan_edge
+from hetgan_edge.cards import FileCard
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.images.pixels import pad_to
+from hetgan_edge.models.catalogue import bundled_int8
+from hetgan_edge.quant.settings import SETTINGS
+from tests.random_models import BLOCKS, conv, seq
+from tests.support import Net, export, exporter_for, smoother, with_noise
+
+MODELS = ("bundled", "strided", "grey")
+FULL = [(1, 1)]
+BLENDS = [(0.4, 0.4), (0, 0)]
+
+
+def write_model(name, folder):
+    if name == "bundled":
+        for suffix in (".tflite", ".json"):
+            shutil.copy(bundled_int8(DEFAULT_MODEL).with_suffix(suffix), folder / f"model{suffix}")
+        return
+    torch.manual_seed(0)
+    strided = Net(lambda m, x: x - m.a(x), a=seq(conv(3), BLOCKS["strided"](), conv(8, 3)))
+    module, channels = {"strided": (strided, 3), "grey": (smoother(1), 1)}[name]
+    graph = read_onnx(export(module, (1, channels, 24, 32)), name)
+    files = exporter_for(graph, tile=64)(SETTINGS["int8-ptq"])
+    for suffix in ("tflite", "onnx", "json"):
+        (folder / f"model.{suffix}").write_bytes(files.contents(suffix))
+
+
+def write_cases(folder):
+    """Sizes below, at and above the tile of the model in `folder`."""
+    tile = FileCard.model_validate_json((folder / "model.json").read_bytes()).tile
+    sizes = [(1, 1), (37, 50), (tile, tile), (tile + 1, 9), (tile + 141, tile + 3)]
+    denoisers = {
+        path.suffix[1:]: hetgan_edge.open_denoiser(path)
+        for path in sorted(folder.glob("model.[to]*"))
+    }
+    lines = []
+    for width, height in sizes:
+        noisy = with_noise(pad_to(skimage.data.coffee(), height, width)[:height, :width])
+        size = f"{width}x{height}"
+        for suffix in ("ppm", "png"):
+            Image.fromarray(noisy).save(folder / f"{size}.{suffix}", compress_level=1)
+        for runtime, denoiser in denoisers.items():
+            for strength, chroma in FULL + BLENDS * (size == "37x50"):
+                result = hetgan_edge.denoise(noisy, model=denoiser, strength=strength)
+                output = f"{size}.{runtime}.{strength}-{chroma}.ppm"
+                Image.fromarray(result).save(folder / output)
+                lines.append(f"{runtime} {strength} {chroma} {size}.ppm {output}\n")
+    (folder / "cases.txt").write_text("".join(lines))
+
+
+def write_expected(root, models=MODELS):
+    for name in models:
+        shutil.rmtree(root / name, ignore_errors=True)
+        (root / name).mkdir(parents=True)
+        write_model(name, root / name)
+        write_cases(root / name)
+
+
+if __name__ == "__main__":
+    write_expected(Path(sys.argv[1]), sys.argv[2:] or MODELS)
