@@ -10,7 +10,7 @@ import hetgan_edge
 from tests.support import save_image
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
-pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda path: path.name)
+each_release = pytest.mark.parametrize("stored", RELEASES, ids=lambda path: path.name)
 
 
 @pytest.fixture
@@ -22,6 +22,7 @@ def ramps(tmp_path):
     return tmp_path / "ramps"
 
 
+@each_release
 def test_a_run_resumes_and_its_weights_fine_tune(stored, ramps, tmp_path):
     run = shutil.copytree(stored, tmp_path / "run")
     assert hetgan_edge.train(run / "old.toml", ramps, run, resume=True).card.training.steps == 16
@@ -29,7 +30,20 @@ def test_a_run_resumes_and_its_weights_fine_tune(stored, ramps, tmp_path):
     assert tuned.card.training.before.steps == 12
 
 
+@each_release
 def test_exported_files_still_meet_their_baseline(stored, ramps):
     files = sorted(stored.glob("old.int8-minmax.*"))
+    files = [file for file in files if file.suffix != ".json"]
     report = hetgan_edge.assert_quality(files, ramps, baseline=stored / "baseline.json")
     assert {row.runtime for row in report.rows} == {"litert", "onnxruntime"}
+
+
+def test_an_edge_checkpoint_scores_as_it_did_on_the_default_photos():
+    stored = Path(__file__).with_name("0.3.0")
+    report = hetgan_edge.validate(
+        stored / "old.safetensors",
+        settings="fp32",
+        baseline=stored / "float-baseline.json",
+        max_drop=1e-4,
+    )
+    assert not [failure for failure in report.failures if "baseline" in failure]
