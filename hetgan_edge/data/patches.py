@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.graphics import graphic, with_texture
 from hetgan_edge.data.noise import CameraNoise, Noise, as_stored, draw
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 
@@ -16,6 +17,9 @@ from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_cha
 POOL_PIXELS = 256_000_000
 REGION_SIDE = 1024
 ROUND_STEPS = 2000
+
+# The share of graphics that get no noise, as a screenshot has none.
+CLEAN_GRAPHICS = 0.6
 
 Region = tuple[int, int, int]  # sample index, top, left
 
@@ -32,10 +36,13 @@ class Patches:
         seed: int,
         grey_share: float = 0.0,
         pair_share: float | None = None,
+        graphics_share: float = 0.0,
+        texture_share: float = 0.0,
     ) -> None:
         self.samples, self.channels, self.seed = samples, channels, seed
         self.noise, self.clipped_share = noise, clipped_share
         self.grey_share, self.pair_share = grey_share, pair_share
+        self.graphics_share, self.texture_share = graphics_share, texture_share
         self._round = -1
         self._pool: list[Region] = []
         self._odds: NDArray[np.float64] | None = None
@@ -77,6 +84,8 @@ class Patches:
         return self._decoded[region]
 
     def _patch(self, rng: np.random.Generator, side: int) -> tuple[Floats, Floats]:
+        if self.graphics_share and rng.random() < self.graphics_share:
+            return self._graphic(rng, side)
         images = self._region(self._pool[rng.choice(len(self._pool), p=self._odds)])
         noise, span, exposure = draw(self.noise, rng), side, 1.0
         if isinstance(noise, CameraNoise) and len(images) == 1:
@@ -90,10 +99,18 @@ class Patches:
         clean, *partner = (
             with_channels(_enlarged(to_float(c) * exposure, side), channels) for c in crops
         )
+        if not partner and self.texture_share and rng.random() < self.texture_share:
+            clean = with_texture(clean, rng)
         noisy = partner[0] if partner else noise.add(clean, rng)
         if not partner and rng.random() < self.clipped_share:
             noisy = as_stored(noisy)
         return with_channels(noisy, self.channels), with_channels(clean, self.channels)
+
+    def _graphic(self, rng: np.random.Generator, side: int) -> tuple[Floats, Floats]:
+        clean = as_stored(with_channels(graphic(side, rng), self.channels))
+        if rng.random() < CLEAN_GRAPHICS:
+            return clean, clean
+        return as_stored(draw(self.noise, rng).add(clean, rng)), clean
 
 
 def _enlarged(patch: Floats, side: int) -> Floats:

@@ -32,13 +32,20 @@ BIAS_RATE = 0.3
 class Limit(nn.Module):
     def __init__(self, low: float = -1.0, high: float = 1.0) -> None:
         super().__init__()
-        self.low, self.high = low, high
+        self.low, self.high, self.rounding_noise = low, high, ROUNDING_NOISE
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            reach = ROUNDING_NOISE * (self.high - self.low) / 255 / 2
-            x = x + torch.empty_like(x).uniform_(-reach, reach)
-        return x.clamp(self.low, self.high)
+            step = (self.high - self.low) / 255
+            x = x.add(_random_bytes(x), alpha=self.rounding_noise * step / 256)
+        return nn.functional.hardtanh(x, self.low, self.high)
+
+
+def _random_bytes(like: Tensor) -> Tensor:
+    """From -128 to 127, channels last. Eight come from each draw, which on a CPU is the cost."""
+    count, channels, height, width = like.shape
+    words = like.new_empty((count, height, width, channels // 8), dtype=torch.int64)
+    return words.random_(-(2**63), None).view(torch.int8).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):
@@ -98,6 +105,11 @@ class Edge(nn.Module):
         with torch.no_grad():
             self.first.weight.sub_(self.first.weight.mean((2, 3), keepdim=True))
         make_symmetric(self)
+
+    def set_rounding_noise(self, steps: float) -> None:
+        for module in self.modules():
+            if isinstance(module, Limit):
+                module.rounding_noise = steps
 
     def rate_share(self, parameter: str) -> float:
         *path, layer, kind = parameter.split(".")

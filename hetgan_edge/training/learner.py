@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.models.discriminator import Discriminator
-from hetgan_edge.models.edge import Edge
+from hetgan_edge.models.edge import ROUNDING_NOISE, Edge
 from hetgan_edge.models.hetgan import HetGAN
 from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.training import losses
@@ -26,6 +26,8 @@ class Learner:
         network.get_submodule("last").requires_grad_(True)
         if isinstance(network, HetGAN):
             network.rounding_noise = stage.rounding_noise
+        if isinstance(network, Edge):
+            network.set_rounding_noise(stage.rounding_noise or ROUNDING_NOISE)
         self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
         ties = Ties(self._trained.values()) if stage.symmetric else None
         self._ties = ties if ties and ties.hold() else None  # Tying would discard what differs.

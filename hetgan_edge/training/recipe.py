@@ -53,6 +53,8 @@ class Recipe(Record):
     clipped_share: float = Field(0.5, ge=0, le=1)
     grey_share: float = Field(0.0, ge=0, le=1)
     pair_share: float | None = Field(None, ge=0, le=1)
+    graphics_share: float = Field(0.0, ge=0, le=1)
+    texture_share: float = Field(0.0, ge=0, le=1)
     model: Layout
     noise: Noise = GaussianNoise()
     stages: list[Stage] = Field(min_length=1)

@@ -101,6 +101,8 @@ def train(
             plan.seed,
             plan.grey_share,
             plan.pair_share,
+            plan.graphics_share,
+            plan.texture_share,
         )
         held_out = HeldOut(unseen, channels, plan.noise, machine.device, plan.model.stride)
         machine.average(torch.zeros(1))  # No process writes until all have checked the folder.
@@ -138,8 +140,8 @@ def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
     for stage in plan.stages:
         if stage.symmetric and plan.model.family != "edge":
             raise InputError(f"{source}: only an edge network can be symmetric")
-        if stage.rounding_noise and plan.model.family != "hetgan":
-            raise InputError(f"{source}: rounding_noise is only for HetGAN")
+        if stage.rounding_noise and plan.model.family == "dense":
+            raise InputError(f"{source}: rounding_noise is only for HetGAN and edge networks")
         if stage.patch % plan.model.stride:
             raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
         if stage.batch % machine.processes:

@@ -211,12 +211,17 @@ def test_tying_never_throws_trained_weights_away(recipe, clean, tmp_path):
         train(recipe("steps = 1; symmetric = true"), clean, tmp_path / "c")
 
 
-def test_rounding_noise_reaches_hetgan_and_no_other_family(recipe, clean, tmp_path):
-    plain = train(recipe("steps = 3"), clean, tmp_path / "a")
-    rough = train(recipe("steps = 3; rounding_noise = 2"), clean, tmp_path / "b")
+@pytest.mark.parametrize("family", [{}, {"model": EDGE}], ids=["hetgan", "edge"])
+def test_rounding_noise_reaches_the_network(recipe, clean, tmp_path, family):
+    plain = train(recipe("steps = 3", **family), clean, tmp_path / "a")
+    rough = train(recipe("steps = 3; rounding_noise = 4", **family), clean, tmp_path / "b")
     assert changed(plain.weights, rough.weights)
-    with pytest.raises(InputError, match="only for HetGAN"):
-        train(recipe("steps = 1; rounding_noise = 2", model=EDGE), clean, tmp_path / "c")
+
+
+def test_the_dense_network_takes_no_rounding_noise(recipe, clean, tmp_path):
+    dense = recipe("steps = 1; rounding_noise = 2", model='family = "dense"')
+    with pytest.raises(InputError, match="only for HetGAN and edge"):
+        train(dense, clean, tmp_path)
 
 
 def test_a_recipe_can_name_smaller_weights_to_start_from(recipe, clean, tmp_path):
