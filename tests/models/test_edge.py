@@ -33,7 +33,7 @@ def test_a_free_weight_gets_the_gradient_of_all_its_copies():
     ties.spread()
     (before := network(image).square().sum()).backward()
     ties.gather()
-    directions = [torch.randn_like(free) * 1e-4 for free in ties.free]
+    directions = [torch.randn_like(free) * 1e-5 for free in ties.free]
     expected = sum((free.grad * d).sum() for free, d in zip(ties.free, directions, strict=True))
     for free, direction in zip(ties.free, directions, strict=True):
         free.detach().add_(direction)
