@@ -11,11 +11,14 @@ class Geometry:
     """`stride` divides every tile's size and position.
 
     No output pixel depends on anything more than `receptive_radius` pixels outside its own
-    stride x stride block.
+    stride x stride block, unless the model has `global_reach`: then no halo is exact, and the
+    radius covers only the paths that are local. With `size`, the model holds at no other.
     """
 
     stride: int
     receptive_radius: int
+    global_reach: bool = False
+    size: tuple[int, int] | None = None
 
     @property
     def halo(self) -> int:
