@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from tests.support import Net
+from tests.support import Net, photo, with_noise
 
 C = 8
 
@@ -96,12 +96,38 @@ BLOCKS = {
     "bias only": bias_only,
 }
 
+# Each with the spread of the body's output that moves the image by about 12 levels.
 ENDINGS = (
-    lambda m, x: x - 0.3 * m.body(x),
-    lambda m, x: (x + 0.3 * m.body(x)).clamp(0, 1),
-    lambda m, x: m.body(x * 2 - 1).sigmoid(),
-    lambda m, x: (m.body(x) + 0.3).clamp(0, 0.6),
+    (lambda m, x: x - 0.3 * m.body(x), 0.16),
+    (lambda m, x: (x + 0.3 * m.body(x)).clamp(0, 1), 0.16),
+    (lambda m, x: m.body(x * 2 - 1).sigmoid(), 0.2),
+    (lambda m, x: (m.body(x) + 0.3).clamp(0, 0.6), 0.05),
 )
+
+
+@torch.no_grad()
+def standardise(network, layer, channels, spread):
+    """Centre each channel that `layer` gives on a photo, and bring it to this deviation.
+
+    As initialised, biases drown the signal and a network's output is nearly constant.
+    """
+    outputs = []
+    hook = layer.register_forward_hook(lambda _, __, output: outputs.append(output))
+    network(torch.from_numpy(with_noise(photo(48, 48))).permute(2, 0, 1)[None, :channels] / 255)
+    hook.remove()
+    deviation, mean = torch.std_mean(outputs[0], (0, 2, 3))
+    layer.weight *= (spread / deviation)[:, None, None, None]
+    layer.bias.copy_((layer.bias - mean) * spread / deviation)
+
+
+def around(blocks, channels=3, ending=0):
+    """A network whose output depends on `blocks`, which take and give `C` channels."""
+    function, spread = ENDINGS[ending]
+    body = seq(conv(channels), *blocks, conv(C, channels))
+    network = Net(function, body=body).eval()
+    standardise(network, body[0], channels, 1.0)
+    standardise(network, body[-1], channels, spread)
+    return network
 
 
 def random_model(seed, blocks=2):
@@ -111,5 +137,4 @@ def random_model(seed, blocks=2):
     torch.manual_seed(seed)
     chosen = [BLOCKS[names[(seed * blocks + i) % len(names)]]() for i in range(blocks)]
     channels = 1 if seed % 3 == 0 else 3
-    body = seq(conv(channels), *chosen, conv(C, channels))
-    return Net(ENDINGS[seed % len(ENDINGS)], body=body).eval(), channels
+    return around(chosen, channels, seed % len(ENDINGS)), channels

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar, assert_never
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -112,11 +114,21 @@ def as_node_gives(graph: ir.Graph, node: ir.Node, output: Tensor) -> Tensor:
     return snap(output, graph.grids[node.output]) if node.integer else output
 
 
+def as_stored(graph: ir.Graph, node: ir.Node) -> ir.Op:
+    """The node's operator, with an integer convolution's bias in whole steps."""
+    op = node.op
+    if not (node.integer and isinstance(op, ir.Conv)) or op.weight_scale is None:
+        return op
+    scale = graph.grids[node.inputs[0]].scale
+    return replace(op, bias=(op.bias_integers(scale) * op.weight_scale * scale).astype(np.float32))
+
+
 @torch.no_grad()
 def run(graph: ir.Graph, images: Tensor) -> Tensor:
     """The graph's output on 8-bit `images`, with integer nodes rounding as the runtimes do."""
 
     def step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-        return as_node_gives(graph, node, apply(node.op, as_node_sees(graph, node, inputs)))
+        output = apply(as_stored(graph, node), as_node_sees(graph, node, inputs))
+        return as_node_gives(graph, node, output)
 
     return walk(graph, images, step)

@@ -11,7 +11,8 @@ from hetgan_edge.quant.observe import Observed
 SMALLEST_SCALE = 1e-12
 
 # Equalised scales are in simple ratios, so many sums would fall exactly halfway between two steps,
-# where ONNX Runtime's ARM and x86 kernels round apart. A sum's range is widened by this.
+# where ONNX Runtime's ARM and x86 kernels round apart. So would every pixel of an image
+# brought to -1 to 1. The range of either is widened by this.
 TIE_BREAK = 1.001
 SUMS = (ir.Arithmetic("add"), ir.Arithmetic("sub"))
 
@@ -83,16 +84,23 @@ def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) ->
     fixed = fixed_grids(graph, observed)
     owners = grid_owners(graph, fixed)
     grids = dict(fixed)
-    sums = {n.output for n in graph.nodes if n.op in SUMS and not bounded(n)}
+    tied = {n.output for n in graph.nodes if _meets_ties(graph, n) and not bounded(n)}
     for owner in dict.fromkeys(owners.values()):
         if owner not in fixed:
             members = [observed[name] for name in owners if owners[name] == owner]
             low = min(float(seen.low.min()) for seen in members)
             high = max(float(seen.high.max()) for seen in members)
             share = _best_share(observed[owner], low, high) ** clip if clip else 1.0
-            share *= TIE_BREAK if owner in sums else 1
+            share *= TIE_BREAK if owner in tied else 1
             grids[owner] = grid_for(low * share, high * share)
     return with_grids(graph, grids, owners, set(fixed))
+
+
+def _meets_ties(graph: ir.Graph, node: ir.Node) -> bool:
+    if isinstance(op := node.op, ir.Conv):
+        shifts = op.depthwise and op.span == (1, 1) and bool(op.bias.any())
+        return shifts and node.inputs == (graph.input,)
+    return op in SUMS
 
 
 def _best_share(seen: Observed, low: float, high: float) -> float:

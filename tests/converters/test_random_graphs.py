@@ -1,5 +1,6 @@
 """Every operator, through the reader, quantization, both writers and the tiler."""
 
+import copy
 import os
 from functools import cache
 
@@ -36,12 +37,33 @@ def denoiser(seed, setting, suffix):
     return prepared(seed)[1](SETTINGS[setting]).candidate(suffix, threads=1).denoiser
 
 
+def pytorch(module, noisy):
+    with torch.no_grad():
+        return module(torch.from_numpy(noisy).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0)
+
+
+def within(output, expected, mean, line):
+    """In levels: over the image, and along its worst row or column, where a border's fault is."""
+    errors = np.abs(output - expected)
+    return errors.mean() < mean and max(errors.mean((0, 2)).max(), errors.mean((1, 2)).max()) < line
+
+
+def as_simulated(output, simulated):
+    return within(output, simulated, mean=0.15, line=0.5)
+
+
+def near_float(output, exact):
+    return within(output, exact, mean=1, line=2.5)
+
+
+def levels(module, noisy):
+    return pytorch(module, noisy).numpy().clip(0, 1) * 255
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_float_files_equal_pytorch(seed):
     module, _, noisy = prepared(seed)
-    image = noisy.astype(np.float32) / 255
-    with torch.no_grad():
-        expected = module(torch.from_numpy(image).permute(2, 0, 1)[None])[0].permute(1, 2, 0)
+    image, expected = noisy.astype(np.float32) / 255, pytorch(module, noisy)
     for suffix in FORMATS:
         assert distance(denoiser(seed, "fp32", suffix)(image), expected) < 1e-5
         assert distance(denoiser(seed, "fp16", suffix)(image), expected) < 2e-3
@@ -49,14 +71,23 @@ def test_float_files_equal_pytorch(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_int8_files_agree_and_stay_near_float(seed):
-    _, exporter, noisy = prepared(seed)
-    image = noisy.astype(np.float32) / 255
-    simulated = execute(exporter(SETTINGS["int8-ptq"]).graph, image) * 255
-    exact = execute(exporter.source.graph, image).clip(0, 1) * 255
+    module, exporter, noisy = prepared(seed)
+    simulated = execute(exporter(SETTINGS["int8-ptq"]).graph, noisy.astype(np.float32) / 255) * 255
     for suffix in FORMATS:
         output = denoiser(seed, "int8-ptq", suffix)(noisy)
-        assert np.abs(output - simulated).mean() < 0.15
-        assert np.abs(output - exact).mean() < 1
+        assert as_simulated(output, simulated)
+        assert near_float(output, levels(module, noisy))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_constant_network_or_a_wrong_border_would_miss_those_bounds(seed):
+    module, _, noisy = prepared(seed)
+    constant, replicating = copy.deepcopy(module), copy.deepcopy(module)
+    constant.body.register_forward_hook(lambda _, __, y: y.mean((2, 3), True).expand_as(y))
+    replicating.body[-1].padding_mode = "replicate"
+    for faulty in (constant, replicating):
+        assert not near_float(levels(faulty, noisy), levels(module, noisy))
+        assert not as_simulated(levels(faulty, noisy), levels(module, noisy))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -88,4 +119,4 @@ def test_other_settings_run_as_simulated(seed, setting):
     graph = exporter(SETTINGS[setting]).graph
     simulated = execute(graph, noisy.astype(np.float32) / 255).clip(0, 1) * 255
     for suffix in FORMATS:
-        assert np.abs(denoiser(seed, setting, suffix)(noisy) - np.rint(simulated)).mean() < 0.15
+        assert as_simulated(denoiser(seed, setting, suffix)(noisy), np.rint(simulated))
