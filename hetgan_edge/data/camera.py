@@ -2,15 +2,20 @@
 
 A clean photo is taken back to sensor values, after Brooks et al. (2019), to find how much noise
 each would have. Only that noise goes forward again, so the clean photo stays an exact target.
+Each stage draws its settings once and then works on any strip of rows, which bounds memory.
 """
 
 import io
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
 
-from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float, with_channels
+from hetgan_edge.images.pixels import Floats, Pixels, with_channels
+
+# How far the noise of one pixel can spread through demosaicing and smoothing.
+REACH = 16
 
 BAYER = np.array([[0, 1], [1, 2]])
 _TENT = np.outer([0.5, 1, 0.5], [0.5, 1, 0.5])[..., None]
@@ -18,40 +23,47 @@ _CROSS = np.array([[0, 0.25, 0], [0.25, 1, 0.25], [0, 0.25, 0]])
 _LAPLACIAN = np.array([[0, 0, -1, 0, 0], [0] * 5, [-1, 0, 4, 0, -1], [0] * 5, [0, 0, -1, 0, 0]]) / 4
 
 
-def sensor_noise(clean: Floats, shot: float, rng: np.random.Generator) -> Floats:
+def draw_sensor(
+    size: tuple[int, ...], shot: float, rng: np.random.Generator
+) -> Callable[[Floats, slice], Floats]:
     """Shot and read noise, after demosaicing, white balance, a colour matrix and a tone curve.
 
-    `shot` is the variance of a sensor value of 1, and so rises with ISO.
+    `shot` is the variance of a sensor value of 1, and so rises with ISO. The function takes some
+    rows of a clean image of this `size`, and which rows they are.
     """
     gamma, toe, contrast = rng.uniform(2.0, 2.6), rng.uniform(0.03, 0.12), rng.random() < 0.5
     floor = toe**gamma
-    shown = with_channels(clean, 3).clip(0, 1)
-    encoded = 0.5 - np.sin(np.arcsin(1 - 2 * shown) / 3) if contrast else shown
-    linear = (encoded * (1 - toe) + toe) ** gamma - floor
-
     leaks = rng.uniform(0.2, 1.0) * np.array([[0, 0.7, 0.15], [0.25, 0, 0.3], [0.05, 0.65, 0]])
     leaks *= rng.uniform(0.5, 1.3, (3, 3))
     balance = rng.uniform((1.2, 1, 1.3), (2.4, 1, 2.8))
     develop = ((np.diag(1 + leaks.sum(1)) - leaks) * balance).astype(np.float32)
-    sensor = (linear @ np.linalg.inv(develop).T).clip(0)
-
-    rows, columns = (np.arange(side) + rng.integers(2) for side in clean.shape[:2])
-    sites = BAYER[rows[:, None] % 2, columns % 2][..., None] == np.arange(3)
-    values = sensor[sites].reshape(clean.shape[:2])
+    rows, columns = (np.arange(side) + rng.integers(2) for side in size)
     read = np.exp(2.18 * np.log(shot) + rng.normal(0.7, 0.7))
-    noise = rng.standard_normal(values.shape, np.float32) * np.sqrt(shot * values + read)
+    field = rng.standard_normal(size, np.float32)
     # Some cameras cut the noise off at black, which lifts their shadows.
-    noise = np.maximum(noise, -values) if rng.random() < 0.5 else noise
+    cuts_at_black, sharing = rng.random() < 0.5, rng.uniform(0.3, 1)
 
-    linear = linear + _demosaic(noise.astype(np.float32), sites, rng) @ develop.T
-    encoded = (((linear.clip(0) + floor) ** (1 / gamma) - toe) / (1 - toe)).clip(0, 1)
-    noisy = encoded**2 * (3 - 2 * encoded) if contrast else encoded
-    return with_channels((noisy - shown).astype(np.float32), clean.shape[2])
+    def noise_of(clean: Floats, strip: slice) -> Floats:
+        shown = with_channels(clean, 3).clip(0, 1)
+        encoded = 0.5 - np.sin(np.arcsin(1 - 2 * shown) / 3) if contrast else shown
+        linear = (encoded * (1 - toe) + toe) ** gamma - floor
+        sensor = (linear @ np.linalg.inv(develop).T).clip(0)
+
+        sites = BAYER[rows[strip, None] % 2, columns % 2][..., None] == np.arange(3)
+        values = sensor[sites].reshape(clean.shape[:2])
+        noise = field[strip] * np.sqrt(shot * values + read)
+        noise = np.maximum(noise, -values) if cuts_at_black else noise
+
+        linear = linear + _demosaic(noise.astype(np.float32), sites, sharing) @ develop.T
+        encoded = (((linear.clip(0) + floor) ** (1 / gamma) - toe) / (1 - toe)).clip(0, 1)
+        noisy = encoded**2 * (3 - 2 * encoded) if contrast else encoded
+        return with_channels((noisy - shown).astype(np.float32), clean.shape[2])
+
+    return noise_of
 
 
-def _demosaic(values: Floats, sites: Pixels, rng: np.random.Generator) -> Floats:
+def _demosaic(values: Floats, sites: Pixels, sharing: float) -> Floats:
     """From bilinear to colour-difference interpolation, which shares detail between colours."""
-    sharing = rng.uniform(0.3, 1)
     green = convolve(values * sites[..., 1], _CROSS, mode="mirror")
     green += sharing / 2 * convolve(values, _LAPLACIAN, mode="mirror") * ~sites[..., 1]
     guide = sharing * green[..., None]
@@ -60,16 +72,23 @@ def _demosaic(values: Floats, sites: Pixels, rng: np.random.Generator) -> Floats
     return planes
 
 
-def smoothed(noise: Floats, clean: Floats, rng: np.random.Generator) -> Floats:
+def draw_smoothing(rng: np.random.Generator) -> Callable[[Floats, Floats], Floats]:
     """What in-camera noise reduction leaves: blotches of colour, and grain, most near edges."""
-    luma = with_channels(noise, 1)
-    soft = _blur(luma, rng.uniform(0.5, 1.2))
-    slopes = np.abs((brightness := with_channels(clean, 1)) - _blur(brightness, 1.5))
-    edges = np.tanh(_blur(slopes, 1.0) * 40) * rng.uniform(0, 0.4)
-    grain = rng.uniform(0.3, 1) * soft + (rng.uniform(0, 0.8) ** 2 + edges) * (luma - soft)
-    chroma, reach = noise - luma, np.exp(rng.uniform(np.log(0.8), np.log(4)))
-    left: Floats = grain + rng.uniform(0.3, 1) * _blur(chroma, reach)
-    return (left + rng.uniform(0, 0.5) ** 2 * _blur(chroma, 0.7)).astype(np.float32)
+    softness, at_edges = rng.uniform(0.5, 1.2), rng.uniform(0, 0.4)
+    coarse_grain, fine_grain = rng.uniform(0.3, 1), rng.uniform(0, 0.8) ** 2
+    blotch_size = np.exp(rng.uniform(np.log(0.8), np.log(4)))
+    blotches, speckles = rng.uniform(0.3, 1), rng.uniform(0, 0.5) ** 2
+
+    def left_of(noise: Floats, clean: Floats) -> Floats:
+        luma = with_channels(noise, 1)
+        soft, chroma = _blur(luma, softness), noise - luma
+        slopes = np.abs((brightness := with_channels(clean, 1)) - _blur(brightness, 1.5))
+        edges = np.tanh(_blur(slopes, 1.0) * 40) * at_edges
+        grain = coarse_grain * soft + (fine_grain + edges) * (luma - soft)
+        left: Floats = grain + blotches * _blur(chroma, blotch_size)
+        return (left + speckles * _blur(chroma, 0.7)).astype(np.float32)
+
+    return left_of
 
 
 def _blur(image: Floats, sigma: float) -> Floats:
@@ -77,12 +96,11 @@ def _blur(image: Floats, sigma: float) -> Floats:
     return blurred
 
 
-def through_jpeg(image: Floats, quality: int, rng: np.random.Generator) -> Floats:
-    """With the blocks at any offset, as in a cropped photo, and any usual chroma subsampling."""
+def through_jpeg(pixels: Pixels, quality: int, rng: np.random.Generator) -> Pixels:
+    """8-bit RGB, with the blocks at any offset, as in a cropped photo, and any usual chroma."""
     top, left = rng.integers(16, size=2)
-    pixels = np.pad(
-        from_float(with_channels(image, 3), np.uint8), [(top, 0), (left, 0), (0, 0)], "edge"
-    )
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=quality, subsampling=int(rng.integers(3)))
-    return to_float(with_channels(np.asarray(Image.open(file))[top:, left:], image.shape[2]))
+    Image.fromarray(np.pad(pixels, [(top, 0), (left, 0), (0, 0)], "edge")).save(
+        file, "JPEG", quality=quality, subsampling=int(rng.integers(3))
+    )
+    return np.asarray(Image.open(file))[top:, left:]

@@ -1,16 +1,23 @@
 """Noise models. Sigma is in levels of 255; images are float32, 0 to 1."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import Discriminator, Field, Tag
 
-from hetgan_edge.images.pixels import Floats
+from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float, with_channels
 from hetgan_edge.records import Record
 
 Sigma = Annotated[float, Field(ge=0, le=255)]
 Shot = Annotated[float, Field(gt=0, le=1)]
 Quality = Annotated[int, Field(ge=1, le=100)]
+
+STRIP_PIXELS = 500_000
+
+# Lighter noise than this is hardly told from a photo's own, so a range is tried from here up.
+LIGHTEST_SIGMA = 4.0
 
 
 class GaussianNoise(Record):
@@ -19,16 +26,32 @@ class GaussianNoise(Record):
     kind: Literal["gaussian"] = "gaussian"
     sigma: Sigma | tuple[Sigma, Sigma] = 25.0
 
-    def add(self, clean: Floats, rng: np.random.Generator) -> Floats:
-        """`clean` with unclipped noise."""
+    def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
+        """`clean` with noise, which is unclipped in a float `dtype`."""
         sigma = self.sigma
         if isinstance(sigma, tuple):
             sigma = rng.uniform(min(sigma), max(sigma))
-        return clean + rng.standard_normal(clean.shape, np.float32) * np.float32(sigma / 255)
+        deviation = np.float32(sigma / 255)
+
+        def noisy(strip: Floats, _: slice) -> Pixels:
+            noise = rng.standard_normal(strip.shape, np.float32) * deviation
+            return from_float(strip + noise, dtype)
+
+        return _in_strips(clean, noisy)
+
+    def ends(self) -> list["GaussianNoise"]:
+        """The lightest and the heaviest noise of the range."""
+        if not isinstance(self.sigma, tuple):
+            return [self]
+        low, high = sorted(self.sigma)
+        return [GaussianNoise(sigma=sigma) for sigma in (min(max(low, LIGHTEST_SIGMA), high), high)]
 
     def __str__(self) -> str:
         sigmas = self.sigma if isinstance(self.sigma, tuple) else (self.sigma,)
         return "Gaussian sigma " + " to ".join(f"{sigma:g}" for sigma in sigmas)
+
+
+NO_NOISE = GaussianNoise(sigma=0)
 
 
 class CameraNoise(Record):
@@ -40,18 +63,49 @@ class CameraNoise(Record):
     jpeg_quality: tuple[Quality, Quality] = (72, 99)
     zoom: float = Field(2.5, ge=1, le=8)
 
-    def add(self, clean: Floats, rng: np.random.Generator) -> Floats:
+    def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
         """`clean` as that camera would store it."""
         from hetgan_edge.data import camera  # SciPy is slow to import, and cards need none of it.
 
-        noise = camera.sensor_noise(clean, np.exp(rng.uniform(*np.sort(np.log(self.shot)))), rng)
-        if rng.random() >= self.processed:
-            return as_stored(clean + noise)
-        quality = int(rng.integers(min(self.jpeg_quality), max(self.jpeg_quality) + 1))
-        return camera.through_jpeg(clean + camera.smoothed(noise, clean, rng), quality, rng)
+        shot = np.exp(rng.uniform(*np.sort(np.log(self.shot))))
+        sensor, smoothing = camera.draw_sensor(clean.shape[:2], shot, rng), None
+        if rng.random() < self.processed:
+            quality = int(rng.integers(min(self.jpeg_quality), max(self.jpeg_quality) + 1))
+            smoothing = camera.draw_smoothing(rng)
+
+        def noisy(strip: Floats, rows: slice) -> Pixels:
+            noise = sensor(strip, rows)
+            return from_float(strip + (smoothing(noise, strip) if smoothing else noise), np.uint8)
+
+        stored = _in_strips(clean, noisy, camera.REACH)
+        if smoothing:
+            stored = camera.through_jpeg(with_channels(stored, 3), quality, rng)
+        channels = clean.shape[2]
+        return _in_strips(
+            stored,
+            lambda strip, _: from_float(
+                strip if strip.shape[2] == channels else as_stored(with_channels(strip, 1)), dtype
+            ),
+        )
+
+    def ends(self) -> list["CameraNoise"]:
+        """The lightest and the heaviest noise of the range."""
+        return [self.model_copy(update={"shot": (shot, shot)}) for shot in sorted(self.shot)]
 
     def __str__(self) -> str:
-        return "simulated camera noise"
+        low, high = self.shot
+        return "simulated camera noise" + f" of shot {low:g}" * (low == high)
+
+
+def _in_strips(
+    image: Pixels, change: Callable[[Floats, slice], Pixels], margin: int = 0
+) -> Pixels:
+    """Join what `change` makes of each strip of rows, which it sees with `margin` more each way."""
+    step, strips = max(STRIP_PIXELS // image.shape[1], 1), []
+    for top in range(0, len(image), step):
+        rows = slice(max(top - margin, 0), top + step + margin)
+        strips.append(change(to_float(image[rows]), rows)[top - rows.start :][:step])
+    return np.concatenate(strips)
 
 
 def _kind(noise: Any) -> Any:
@@ -70,7 +124,7 @@ class Part(Record):
 
 
 class MixedNoise(Record):
-    """Training and calibration draw on every part. Validation uses the first."""
+    """Each image draws one of the parts, by their shares."""
 
     kind: Literal["mixed"] = "mixed"
     parts: tuple[Part, ...] = Field(min_length=1)
@@ -91,8 +145,14 @@ def draw(noise: Noise, rng: np.random.Generator) -> GaussianNoise | CameraNoise:
 
 
 def principal(noise: Noise) -> GaussianNoise | CameraNoise:
-    """The noise that a model is scored on."""
+    """The noise that a model is mainly for."""
     return noise.parts[0].noise if isinstance(noise, MixedNoise) else noise
+
+
+def levels(noise: Noise) -> list[GaussianNoise | CameraNoise]:
+    """What spans `noise`: its principal part, and then both ends of every part."""
+    parts = [part.noise for part in noise.parts] if isinstance(noise, MixedNoise) else [noise]
+    return list(dict.fromkeys([parts[0], *(end for part in parts for end in part.ends())]))
 
 
 def as_stored(image: Floats) -> Floats:

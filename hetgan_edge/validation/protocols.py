@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
+from PIL import Image
 
 from hetgan_edge.data.folders import Sample, list_samples
-from hetgan_edge.data.noise import Noise, principal
+from hetgan_edge.data.noise import NO_NOISE, Noise, principal
 from hetgan_edge.errors import InputError
+from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
 from hetgan_edge.images.read import read_size
 from hetgan_edge.validation.scores import Reference
@@ -34,6 +36,10 @@ SAMPLE_PHOTOS = (
 )
 SAMPLE_SIDE = 256
 
+# Noisy photos are mostly dim, and at 100% a large one is softer than these small ones.
+DIM_ZOOM = 2
+DIM_EXPOSURE = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
@@ -48,35 +54,57 @@ class Case:
 
 @dataclass(frozen=True)
 class Images:
-    """A validation set. With `crop`, only each image's centre is used."""
+    """A validation set. With `crop`, only each image's centre is used.
+
+    With `dim`, the clean images are enlarged and darkened into smooth, dim scenes.
+    """
 
     name: str
     samples: Sequence[Sample]
     protocol: Protocol = "device"
     crop: int | None = None
+    dim: bool = False
 
     @property
     def paired(self) -> bool:
         return self.samples[0].noisy is not None
 
     def describe(self, noise: Noise) -> str:
-        return f"{self.name}, {'with their own noise' if self.paired else principal(noise)}"
+        return f"{self.name}, {self.condition(noise)}"
+
+    def condition(self, noise: Noise) -> str:
+        """What was done to the images."""
+        if self.paired:
+            return "with their own noise"
+        if principal(noise) == NO_NOISE:
+            return "no noise"
+        return f"{principal(noise)}{' on smooth, dim scenes' * self.dim}"
 
     def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
         for sample in self.samples:
             images = sample.read(channels)
             clean, *partner = (centre_crop(i, self.crop) if self.crop else i for i in images)
+            clean = _dimmed(clean) if self.dim else clean
+            device = self.protocol == "device"
             if partner:
-                noisy = to_float(partner[0])
+                noisy = as_8_bit(partner[0]) if device else to_float(partner[0])
             else:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
-                seed = zlib.crc32(from_float(to_float(clean), np.uint8).tobytes())
-                noisy = principal(noise).add(to_float(clean), np.random.default_rng(seed))
-            yield Case(
-                sample.name,
-                from_float(noisy, np.uint8) if self.protocol == "device" else noisy,
-                clean,
-            )
+                rng = np.random.default_rng(zlib.crc32(as_8_bit(clean).tobytes()))
+                noisy = principal(noise).add(clean, rng, np.uint8 if device else np.float32)
+            yield Case(sample.name, noisy, clean)
+
+
+def as_8_bit(pixels: Pixels) -> Pixels:
+    if pixels.dtype == np.uint8:
+        return pixels
+    return np.stack([from_float(to_float(row), np.uint8) for row in pixels])
+
+
+def _dimmed(clean: Pixels) -> Pixels:
+    middle = to_pillow(centre_crop(clean, len(clean) // DIM_ZOOM))
+    enlarged = np.atleast_3d(middle.resize(clean.shape[1::-1], Image.Resampling.BICUBIC))
+    return np.rint(enlarged * DIM_EXPOSURE).astype(np.uint8)
 
 
 def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Images:

@@ -4,14 +4,14 @@ import pytest
 from hetgan_edge import InputError
 from hetgan_edge.data import camera
 from hetgan_edge.data.folders import list_samples
-from hetgan_edge.data.noise import CameraNoise, GaussianNoise, MixedNoise, draw, principal
+from hetgan_edge.data.noise import CameraNoise, GaussianNoise, MixedNoise, draw, levels, principal
 from hetgan_edge.data.patches import Patches
 from tests.support import photo, save_image
 
 
 def sensor(level, shot, seed=0):
     flat = np.full((96, 96, 3), level, np.float32)
-    return camera.sensor_noise(flat, shot, np.random.default_rng(seed))
+    return camera.draw_sensor((96, 96), shot, np.random.default_rng(seed))(flat, slice(None))
 
 
 def neighbours(noise):
@@ -30,7 +30,7 @@ def test_sensor_noise_is_shot_noise_spread_by_demosaicing(seed):
 
 def test_in_camera_smoothing_leaves_weaker_and_coarser_colour_noise():
     noise, flat = sensor(0.5, 1e-3), np.full((96, 96, 3), 0.5, np.float32)
-    left = camera.smoothed(noise, flat, np.random.default_rng(0))
+    left = camera.draw_smoothing(np.random.default_rng(0))(noise, flat)
     before, after = (image[..., 0] - image[..., 2] for image in (noise, left))
     assert after.std() < 0.7 * before.std()
     assert neighbours(after) > neighbours(before) + 0.15
@@ -46,13 +46,31 @@ def test_camera_noise_is_seeded_and_gives_what_a_file_holds(shape):
         np.testing.assert_allclose(noisy * 255, np.rint(noisy * 255).clip(0, 255), atol=1e-4)
 
 
-def test_a_mix_draws_by_share_and_is_scored_on_its_first_part():
+def test_a_mix_draws_by_share_and_is_mainly_for_its_first_part():
     parts = [{"share": 3, "noise": {"kind": "camera"}}, {"share": 1, "noise": {"sigma": 0}}]
     mix, rng = MixedNoise.parse({"parts": parts}, "mix"), np.random.default_rng(0)
     assert principal(mix) == CameraNoise()
     assert 200 < sum(draw(mix, rng) == GaussianNoise(sigma=0) for _ in range(1000)) < 300
     with pytest.raises(InputError, match="kind is gaussian, camera or mixed"):
         MixedNoise.parse({"parts": [{"share": 1, "noise": {"kind": "film"}}]}, "mix")
+
+
+@pytest.mark.parametrize("noise", [CameraNoise(), GaussianNoise(sigma=(5, 50))], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_added_in_strips_is_that_of_the_whole_image(monkeypatch, noise, seed):
+    whole = noise.add(photo(90, 40), np.random.default_rng(seed))
+    monkeypatch.setattr("hetgan_edge.data.noise.STRIP_PIXELS", 7 * 40)
+    np.testing.assert_array_equal(noise.add(photo(90, 40), np.random.default_rng(seed)), whole)
+
+
+def test_levels_span_every_part_of_a_mix():
+    noises = [{"kind": "camera", "shot": [0.001, 0.01]}, {"sigma": [50, 0]}, {"sigma": 0}]
+    mix = MixedNoise.parse({"parts": [{"share": 1, "noise": noise} for noise in noises]}, "mix")
+    assert [str(level).rpartition(" ")[2] for level in levels(mix)] == [
+        *("noise", "0.001", "0.01"),
+        *("4", "50", "0"),
+    ]
+    assert levels(GaussianNoise()) == [GaussianNoise()]
 
 
 def test_pairs_and_grey_patches_come_in_their_shares(tmp_path):
