@@ -5,16 +5,19 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from hetgan_edge.errors import InputError
+from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels, to_float, with_channels
 from hetgan_edge.images.sources import ImageSource, colour_of, describe
 from hetgan_edge.validation.metrics.fsim import fsim_against
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.metrics.ssim import ssim
-from hetgan_edge.validation.metrics.vif import vif_against
+from hetgan_edge.validation.metrics.vif import SMALLEST_SIDE, vif_against
+from hetgan_edge.validation.metrics.windows import tiles
 
 METRICS = ("psnr", "ssim", "vif", "fsim")
 STUDIO_LUMA = np.array([65.481, 128.553, 24.966]) / 255
+# A thin image is padded to VIF's smallest side, which multiplies its size.
+LONGEST_THIN_SIDE = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,36 +36,57 @@ class Scores:
 
 
 class Reference:
-    """A clean image, analysed once for all that are compared with it."""
+    """A clean image, analysed once for all that are compared with it.
+
+    It keeps `pixels` themselves and about 11 bytes a pixel. `measure` briefly needs as many again.
+    """
 
     def __init__(self, pixels: Pixels) -> None:
-        self._levels = to_float(pixels) * 255
-        self._plane = _plane(self._levels)
+        height, width = pixels.shape[:2]
+        if min(height, width) < SMALLEST_SIDE and max(height, width) > LONGEST_THIN_SIDE:
+            raise InputError(f"an image of {width}x{height} is too long and thin to score")
+        self._pixels, self._plane = pixels, _plane(pixels)
         self._vif, self._fsim = vif_against(self._plane), fsim_against(self._plane)
 
     def measure(self, image: Pixels) -> Scores:
         """PSNR on all channels; the rest on BT.601 studio-range luma, or on grey as it is."""
-        levels = to_float(image) * 255
-        plane = _plane(levels)
+        plane = _plane(image)
         return Scores(
-            psnr(self._levels, levels),
+            psnr(self._pixels, image, _levels),
             ssim(self._plane, plane),
             self._vif(plane),
             self._fsim(plane),
         )
 
 
-def _plane(levels: Pixels) -> Pixels:
-    return levels @ STUDIO_LUMA + 16 if levels.shape[2] == 3 else levels[..., 0].astype(float)
+def _levels(pixels: Pixels) -> Pixels:
+    return to_float(pixels) * 255
+
+
+def _plane(pixels: Pixels) -> Pixels:
+    plane = np.empty(pixels.shape[:2], np.float32)
+    for tile in tiles(*plane.shape):
+        levels = _levels(pixels[tile])
+        plane[tile] = levels @ STUDIO_LUMA + 16 if pixels.shape[2] == 3 else levels[..., 0]
+    return plane
 
 
 def score(reference: ImageSource, image: ImageSource) -> Scores:
     """How close `image` is to `reference`. Each is a path, a PIL image or an array."""
-    first, second = colour_of(reference), colour_of(image)
+    first, second = _read(reference), _read(image)
     if first.shape[:2] != second.shape[:2]:
         sizes = [f"{pixels.shape[1]}x{pixels.shape[0]}" for pixels in (first, second)]
         raise InputError(
             f"{describe(image)}: is {sizes[1]}, but {describe(reference)} is {sizes[0]}"
         )
     channels = max(first.shape[2], second.shape[2])
-    return Reference(with_channels(first, channels)).measure(with_channels(second, channels))
+    with blaming(describe(image), "cannot be scored"):
+        return Reference(with_channels(first, channels)).measure(with_channels(second, channels))
+
+
+def _read(image: ImageSource) -> Pixels:
+    with blaming(describe(image), "cannot read the image"):
+        pixels = colour_of(image)
+    if not np.isfinite([pixels.min(), pixels.max()]).all():
+        raise InputError(f"{describe(image)}: has pixels that are not finite numbers")
+    return pixels

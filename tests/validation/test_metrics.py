@@ -1,11 +1,15 @@
 import csv
+import io
+import tracemalloc
 from dataclasses import astuple
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from hetgan_edge import InputError, score
 from hetgan_edge.images.read import read_colour
+from hetgan_edge.validation.metrics import fsim
 from hetgan_edge.validation.metrics.fsim import fsim_against
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.metrics.ssim import ssim
@@ -72,3 +76,34 @@ def test_depth_does_not_change_a_score():
 def test_a_size_mismatch_is_named():
     with pytest.raises(InputError, match=r"is 8x6, but .* is 8x8"):
         score(photo(8, 8), photo(6, 8))
+
+
+def test_what_cannot_be_scored_is_an_input_error(tmp_path):
+    thin = np.zeros((1, 200_000), np.uint8)
+    with pytest.raises(InputError, match="200000x1 is too long and thin"):
+        score(thin, thin)
+    Image.fromarray(np.full((8, 8), np.nan, np.float32)).save(path := tmp_path / "nan.tif")
+    with pytest.raises(InputError, match=r"nan\.tif"):
+        score(path, path)
+    Image.fromarray(photo(40, 40)).save(file := io.BytesIO(), "PNG")
+    with pytest.raises(InputError, match="cannot read"):
+        score(Image.open(io.BytesIO(file.getvalue()[:200])), photo(40, 40))
+
+
+def test_fsim_of_a_long_strip_in_pieces_is_close_to_the_whole(monkeypatch):
+    clean = np.tile(luma(photo(64, 64)), 8)
+    noisy = with_noise(clean, 10) * 1.0
+    whole = fsim_against(clean)(noisy)
+    monkeypatch.setattr(fsim, "MOST_PIXELS", clean.size // 3)
+    assert fsim_against(clean)(noisy) == pytest.approx(whole, abs=0.005)
+
+
+def test_scoring_allocates_under_32_bytes_for_each_further_pixel():
+    peaks = []
+    for side in (256, 768):
+        clean = np.tile(photo(64, 64), (side // 64, side // 64, 1))
+        tracemalloc.start()
+        score(clean, clean[::-1])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 32 * (768**2 - 256**2)

@@ -1,12 +1,13 @@
 """Feature similarity on luminance (Zhang, Zhang, Mou and Zhang, 2011)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import fft, ndimage
+from numpy import fft
 
 from hetgan_edge.images.pixels import Pixels, pad_to
+from hetgan_edge.validation.metrics.windows import correlate
 
 SCALES = 4
 ORIENTATIONS = 4
@@ -15,22 +16,34 @@ CONGRUENCY_OFFSET = 0.85
 GRADIENT_OFFSET = 160.0
 SCHARR = np.array([[3, 0, -3], [10, 0, -10], [3, 0, -3]]) / 16
 SMALLEST_SIDE = 8
+# Phase congruency needs a whole spectrum, so a very long strip is analysed in pieces of this size.
+MOST_PIXELS = 1 << 19
 
 
 def fsim_against(reference: Pixels) -> Callable[[Pixels], float]:
     """For a plane: similarity of phase congruency and gradient, weighted by the congruency."""
     first = _shrink(reference)
-    bank = _log_gabor_bank(*first.shape)
-    congruency, gradient = _phase_congruency(first, bank), _gradient(first)
+    axis, count = int(np.argmax(first.shape)), math.ceil(first.size / MOST_PIXELS)
+    pieces = np.array_split(first, count, axis)
+    banks = {shape: _log_gabor_bank(*shape) for shape in {piece.shape for piece in pieces}}
+
+    def features(plane: Pixels) -> Iterator[tuple[Pixels, Pixels]]:
+        for piece in np.array_split(plane, count, axis):
+            yield _phase_congruency(piece, banks[piece.shape]), _gradient(piece)
+
+    originals = list(features(first))
 
     def fsim(image: Pixels) -> float:
-        second = _shrink(image)
-        congruencies = congruency, _phase_congruency(second, bank)
-        similarity = _similarity(*congruencies, CONGRUENCY_OFFSET)
-        similarity *= _similarity(gradient, _gradient(second), GRADIENT_OFFSET)
-        weights = np.maximum(*congruencies)
+        weighted, weight, plain = 0.0, 0.0, 0.0
+        for (congruency, gradient), other in zip(originals, features(_shrink(image)), strict=True):
+            similarity = _similarity(congruency, other[0], CONGRUENCY_OFFSET)
+            similarity *= _similarity(gradient, other[1], GRADIENT_OFFSET)
+            weights = np.maximum(congruency, other[0])
+            weighted += (similarity * weights).sum()
+            weight += weights.sum()
+            plain += similarity.mean() / count
         # Featureless images have no congruency to weight by.
-        return float(np.average(similarity, weights=weights if weights.any() else None))
+        return float(weighted / weight if weight else plain)
 
     return fsim
 
@@ -44,13 +57,18 @@ def _shrink(plane: Pixels) -> Pixels:
     """Average down to about 256 pixels, the viewing scale that the metric assumes."""
     plane = pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE)
     factor = max(1, math.floor(min(plane.shape) / 256 + 0.5))
-    origin = factor % 2 - 1
-    mean: Pixels = ndimage.uniform_filter(plane, factor, np.float64, "constant", origin=origin)
-    return mean[::factor, ::factor]
+    if factor == 1:
+        return plane
+    # Each mean is centred on every `factor`th pixel, with zeros beyond the edges.
+    before = (factor - 1) // 2
+    for _ in range(2):
+        tops = range(-before, len(plane) - before, factor)
+        plane = np.stack([plane[max(t, 0) : t + factor].sum(0, np.float64) for t in tops], 1)
+    return plane / factor**2
 
 
 def _gradient(plane: Pixels) -> Pixels:
-    across, down = (ndimage.convolve(plane, k, mode="constant") for k in (SCHARR, SCHARR.T))
+    across, down = (correlate(np.pad(plane, 1), kernel) for kernel in (SCHARR, SCHARR.T))
     magnitude: Pixels = np.hypot(across, down)
     return magnitude
 
@@ -72,7 +90,7 @@ def _log_gabor_bank(height: int, width: int) -> Pixels:
 
 def _phase_congruency(plane: Pixels, bank: Pixels) -> Pixels:
     """Kovesi's measure, less the energy that noise would give."""
-    spectrum = fft.fft2(plane)
+    spectrum = fft.fft2(plane.astype(np.float64))
     energy, amplitude = np.zeros(plane.shape), np.zeros(plane.shape)
     for filters in bank:
         responses = fft.ifft2(spectrum * filters)

@@ -1,12 +1,14 @@
 """Visual information fidelity in the wavelet domain (Sheikh and Bovik, 2006)."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from pyrtools import corrDn, steerable_filters
-from scipy.ndimage import uniform_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hetgan_edge.images.pixels import Pixels, pad_to
+from hetgan_edge.validation.metrics.pyramid import ORIENTATIONS, band, low_passes
+from hetgan_edge.validation.metrics.windows import TILE_SIDE, Tile, scaled, smooth, tiles
 
 LEVELS = 4
 BLOCK = 3
@@ -17,58 +19,95 @@ TOLERANCE = 1e-10
 SMALLEST_SIDE = 3 * BLOCK << (LEVELS - 1)
 
 
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """A tile of one of the reference's bands, as a Gaussian scale mixture."""
+
+    level: int
+    kernel: Pixels
+    tile: Tile
+    multipliers: Pixels  # one for each block
+    eigenvalues: Pixels  # of the whole band's covariance
+
+    def information(self, gain: Pixels | float, noise: Pixels | float) -> float:
+        """What a viewer gets of it through a channel with this gain and noise variance."""
+        ratio = self.multipliers * (gain**2 / (noise + np.float64(NEURAL_NOISE)))
+        return float(np.log1p(self.eigenvalues[:, None, None] * ratio).sum())
+
+
 def vif_against(reference: Pixels) -> Callable[[Pixels], float]:
     """For a plane: the share of the reference's information that survives in it."""
-    bands = []
-    for window, original in _subbands(reference):
-        multiplier, eigenvalues = _source(original)
-        border = -(-(window // 2) // BLOCK)
-        inner = np.s_[border:-border, border:-border, None]
-        bands.append((original, inner, multiplier[inner] * eigenvalues))
-    total = sum(np.log1p(signal / NEURAL_NOISE).sum() for *_, signal in bands)
+    originals = _pyramid(reference)
+    sources = [
+        source
+        for level, original in enumerate(originals)
+        for kernel in ORIENTATIONS
+        for source in _sources(original, level, kernel)
+    ]
+    total = sum(source.information(1.0, 0.0) for source in sources)
 
     def vif(image: Pixels) -> float:
-        kept = 0.0
-        for (original, inner, signal), (window, distorted) in zip(
-            bands, _subbands(image), strict=True
-        ):
-            gain, noise = _channel(original, distorted, window)
-            kept += np.log1p(gain[inner] ** 2 * signal / (noise[inner] + NEURAL_NOISE)).sum()
+        distorted = _pyramid(image)
+        kept = sum(s.information(*_channel(s, originals, distorted)) for s in sources)
         # A flat reference has no information to lose.
-        return float(kept / total) if total > 1e-6 else 1.0
+        return kept / total if total > 1e-6 else 1.0
 
     return vif
 
 
-def _subbands(plane: Pixels) -> Iterator[tuple[int, Pixels]]:
-    """The steerable pyramid's horizontal and vertical bands, each with its window's side."""
-    filters = steerable_filters("sp5_filters")
-    low = corrDn(pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE).astype(np.float64), filters["lo0filt"])
-    for level in range(LEVELS):
-        for orientation in (0, 3):
-            band = corrDn(low, filters["bfilts"][:, orientation].reshape(7, 7).T)
-            height, width = (side // BLOCK * BLOCK for side in band.shape)
-            yield 2 ** (LEVELS - level) + 1, band[:height, :width]
-        low = corrDn(low, filters["lofilt"], step=(2, 2))
+def _pyramid(plane: Pixels) -> list[Pixels]:
+    return low_passes(pad_to(plane, SMALLEST_SIDE, SMALLEST_SIDE), LEVELS)
 
 
-def _channel(original: Pixels, distorted: Pixels, window: int) -> tuple[Pixels, Pixels]:
+def _window(level: int) -> int:
+    return (1 << (LEVELS - level)) + 1
+
+
+def _sources(original: Pixels, level: int, kernel: Pixels) -> Iterator[_Source]:
+    """The band's whole blocks, less those whose window would cross its edge."""
+    rows, columns = (side // BLOCK for side in original.shape)
+    covariance = _covariance(original, kernel, rows * BLOCK, columns * BLOCK)
+    inverse = np.linalg.pinv(covariance, 1e-12, hermitian=True)
+    eigenvalues = np.linalg.eigvalsh(covariance)
+    border = -(-(_window(level) // 2) // BLOCK)
+    for tile in tiles(rows, columns, border, TILE_SIDE // BLOCK):
+        patch = band(original, kernel, scaled(tile, BLOCK), 0)
+        blocks = _neighbourhoods(patch, BLOCK)
+        energy = np.maximum((inverse @ blocks * blocks).sum(0), 0) / BLOCK**2
+        multipliers = energy.reshape(len(patch) // BLOCK, -1).astype(np.float32)
+        yield _Source(level, kernel, tile, multipliers, eigenvalues[eigenvalues > TOLERANCE])
+
+
+def _covariance(original: Pixels, kernel: Pixels, height: int, width: int) -> Pixels:
+    """Of the band's neighbourhoods, at every place where one fits."""
+    sums, products, count = np.zeros(BLOCK**2), np.zeros((BLOCK**2, BLOCK**2)), 0
+    for tile in tiles(height, width, BLOCK // 2):
+        values = _neighbourhoods(band(original, kernel, tile, BLOCK // 2), 1)
+        sums += values.sum(1)
+        products += values @ values.T
+        count += values.shape[1]
+    return products / count - np.outer(sums, sums) / count**2
+
+
+def _neighbourhoods(patch: Pixels, step: int) -> Pixels:
+    """(BLOCK * BLOCK, places)."""
+    windows = sliding_window_view(patch, (BLOCK, BLOCK))[::step, ::step]
+    return windows.transpose(2, 3, 0, 1).reshape(BLOCK**2, -1)
+
+
+def _channel(
+    source: _Source, originals: list[Pixels], distorted: list[Pixels]
+) -> tuple[Pixels, Pixels]:
     """For each block, the gain and the noise variance that best explain the distortion."""
+    window, tile = _window(source.level), scaled(source.tile, BLOCK)
+    x, y = (
+        band(pyramid[source.level], source.kernel, tile, window // 2 - BLOCK // 2)
+        for pyramid in (originals, distorted)
+    )
     mean_x, mean_y, xx, yy, xy = (
-        uniform_filter(moment, window, mode="mirror")[1::BLOCK, 1::BLOCK]
-        for moment in (original, distorted, original**2, distorted**2, original * distorted)
+        smooth(moment, np.full(window, 1 / window), BLOCK) for moment in (x, y, x * x, y * y, x * y)
     )
     variance_x, variance_y, covariance = xx - mean_x**2, yy - mean_y**2, xy - mean_x * mean_y
     related = (variance_x > TOLERANCE) & (variance_y > TOLERANCE) & (covariance > 0)
     gain = np.where(related, covariance / np.maximum(variance_x, TOLERANCE), 0)
     return gain, np.maximum(variance_y - gain * covariance, TOLERANCE)
-
-
-def _source(band: Pixels) -> tuple[Pixels, Pixels]:
-    """The Gaussian scale mixture: each block's multiplier, and the covariance's eigenvalues."""
-    windows = np.lib.stride_tricks.sliding_window_view(band, (BLOCK, BLOCK))
-    covariance = np.cov(windows.reshape(-1, BLOCK**2), rowvar=False, bias=True)
-    blocks = windows[::BLOCK, ::BLOCK].reshape(len(band) // BLOCK, -1, BLOCK**2)
-    energy = (blocks @ np.linalg.pinv(covariance, 1e-12, hermitian=True) * blocks).sum(2)
-    eigenvalues = np.linalg.eigvalsh(covariance)
-    return np.maximum(energy, 0) / BLOCK**2, np.where(eigenvalues > TOLERANCE, eigenvalues, 0)
