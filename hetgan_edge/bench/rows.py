@@ -1,5 +1,6 @@
 """What a benchmark is given, and the row that it gives back, on any device."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,7 @@ class Subject:
     denoiser: Denoiser
     setting: str
     family: str
+    note: str | None = None
 
     @property
     def suffix(self) -> str:
@@ -33,6 +35,20 @@ class Subject:
     def tile(self) -> tuple[int, int]:
         height, width = (fixed or self.side for fixed in self.denoiser.engine.size)
         return height, width
+
+    @property
+    def megapixels_a_photo(self) -> float | None:
+        """In all the tiles of a photo of `PHOTO_SIZE`."""
+        engine = self.denoiser.engine
+        return (
+            None
+            if engine.obstacle
+            else 1e-6
+            * math.prod(
+                side * len(plan_axis(length, engine.geometry, side, fixed=True))
+                for length, side in zip(PHOTO_SIZE, self.tile, strict=True)
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,8 @@ class Timing:
 
 @dataclass(frozen=True, kw_only=True)
 class BenchRow(Timing):
-    """`ms_per_megapixel` counts a tile's every pixel; `seconds_12mp` pays for the halos too."""
+    """`ms_per_megapixel` counts a tile's every pixel; `seconds_12mp` pays for the halos too,
+    and is None for a file that cannot be tiled."""
 
     file: str
     setting: str
@@ -68,6 +85,7 @@ class BenchRow(Timing):
     ms_per_megapixel: float | None
     seconds_12mp: float | None
     speedup: float | None
+    note: str | None
 
 
 def make_rows(timings: list[tuple[Subject, Timing]]) -> list[BenchRow]:
@@ -82,11 +100,7 @@ def make_rows(timings: list[tuple[Subject, Timing]]) -> list[BenchRow]:
     rows = []
     for subject, timing in timings:
         ours, theirs = rate(subject, timing), floats.get(key(subject, timing))
-        megapixels = 1e-6
-        for length, side in zip(PHOTO_SIZE, subject.tile, strict=True):
-            megapixels *= side * len(
-                plan_axis(length, subject.denoiser.engine.geometry, side, fixed=True)
-            )
+        megapixels = subject.megapixels_a_photo
         rows.append(
             BenchRow(
                 **vars(timing),
@@ -95,8 +109,9 @@ def make_rows(timings: list[tuple[Subject, Timing]]) -> list[BenchRow]:
                 runtime=subject.denoiser.engine.runtime,
                 tile=subject.tile,
                 ms_per_megapixel=ours,
-                seconds_12mp=ours and ours * megapixels / 1000,
+                seconds_12mp=ours and megapixels and ours * megapixels / 1000,
                 speedup=theirs / ours if ours and theirs else None,
+                note=subject.note,
             )
         )
     return rows

@@ -85,6 +85,8 @@ def bench(
         say_json(rows)
     else:
         _say_rows(rows)
+    for file, note in {row.file: row.note for row in rows if row.note}.items():
+        say_error(f"note: {file} {note}")
     problems = [row for row in rows if row.problem]
     for row in problems:
         say_error(f"failed: {row.file} on {row.backend}: {row.problem}")

@@ -35,9 +35,13 @@ def _file(found: "Inspection") -> Lines:
     yield "file", f"{found.file}, {found.size_bytes / 1000:.0f} kB"
     yield "input", f"{found.input_type}, {found.channels} channels, height {height}, width {width}"
     yield "operators", ", ".join(f"{count} {name}" for name, count in found.operators.items())
-    yield "MACs a pixel", "unknown" if found.macs_per_pixel is None else f"{found.macs_per_pixel:,}"
-    tiling = f"halo {found.halo}, stride {found.stride} ({found.geometry_source})"
-    yield "receptive field", f"{found.receptive_field} pixels; {tiling}"
+    yield "MACs a pixel", f"{found.macs_per_pixel:,}"
+    if found.obstacle and found.most_pixels:
+        limit = f"{found.most_pixels / 1e6:.3g} megapixels"
+        yield "tiling", f"none, because {found.obstacle}; a photo may have {limit}"
+    else:
+        tiling = f"halo {found.halo}, stride {found.stride} ({found.geometry_source})"
+        yield "receptive field", f"{found.receptive_field} pixels; {tiling}"
     for verdict in found.backends:
         answer = "runs whole" if verdict.whole else f"will not take {', '.join(verdict.refused)}"
         yield verdict.backend, f"{answer} (from a {verdict.source})"

@@ -8,14 +8,13 @@ from hetgan_edge.bench.adb import AdbOptions, time_over_adb
 from hetgan_edge.bench.host import time_on_host
 from hetgan_edge.bench.rows import BenchRow, Subject, make_rows
 from hetgan_edge.bench.ssh import time_over_ssh
-from hetgan_edge.cards import CARD_KEY
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.options import Model, as_list, is_exported, setting_of
 from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime import tflite_twin
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser, open_bytes, thread_count
-from hetgan_edge.runtime.float_twin import dequantized
 
 PHONE_THREADS = (1, 2, 4)
 
@@ -93,7 +92,10 @@ def _with_floats(subjects: list[Subject]) -> list[Subject]:
     for subject in subjects:
         if (subject.family, subject.suffix) not in have:
             have.add((subject.family, subject.suffix))
-            complete.append(replace(subject, denoiser=_float_twin(subject), setting="fp32"))
+            try:
+                complete.append(replace(subject, denoiser=_float_twin(subject), setting="fp32"))
+            except InputError as error:
+                subject = replace(subject, note=f"has no float form to compare with: {error}")
         complete.append(subject)
     return complete
 
@@ -101,15 +103,9 @@ def _with_floats(subjects: list[Subject]) -> list[Subject]:
 def _float_twin(subject: Subject) -> Denoiser:
     denoiser, card = subject.denoiser, subject.denoiser.engine.card
     name = f"{card.name if card else Path(denoiser.name).stem}.fp32{subject.suffix}"
-    with blaming(denoiser.name, "cannot make its float form"):
+    with blaming(name, "cannot be made"):
         if subject.suffix == ".tflite":
-            return open_bytes(dequantized(denoiser.data, denoiser.name), name)
-        import onnx
+            return open_bytes(tflite_twin.dequantized(denoiser.data, denoiser.name), name)
+        from hetgan_edge.runtime import onnx_twin
 
-        from hetgan_edge.converters.onnx_reader import read_onnx
-        from hetgan_edge.converters.onnx_writer import write_onnx
-
-        graph = read_onnx(onnx.load_from_string(denoiser.data), denoiser.name, only_geometry=True)
-        return open_bytes(
-            write_onnx(graph, {CARD_KEY: card.model_dump_json()} if card else {}), name
-        )
+        return open_bytes(onnx_twin.dequantized(denoiser.data), name)

@@ -15,8 +15,9 @@ from hetgan_edge.runtime.backends import Verdict, verdicts
 class Inspection:
     """For ONNX, `operators` are those of the graph as ONNX Runtime optimises it.
 
-    `geometry_source` says where stride, halo and receptive field come from: the `card`, an
-    analysis of the `graph`, or `assumed` values for a graph that cannot be followed.
+    `geometry_source` says where stride, halo and receptive field come from: the `card`, or an
+    analysis of the `graph`. They are None for a file that cannot be tiled: `obstacle` says why,
+    and `most_pixels` is the largest photo that it takes in one piece.
     """
 
     file: str
@@ -26,11 +27,13 @@ class Inspection:
     input_size: tuple[int | None, int | None]
     operators: dict[str, int]
     partitions: int | None
-    macs_per_pixel: int | None
-    stride: int
-    halo: int
-    receptive_field: int
+    macs_per_pixel: int
+    stride: int | None
+    halo: int | None
+    receptive_field: int | None
     geometry_source: str
+    obstacle: str | None
+    most_pixels: int | None
     backends: list[Verdict]
     card: FileCard | None
     weights: WeightsCard | None
@@ -42,7 +45,8 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
     engine, weights = denoiser.engine, None
     if isinstance(model, str | Path) and not is_exported(model):
         weights = read_weights_card(locate(model))
-    operators, geometry, card = engine.operators(), engine.geometry, engine.card
+    operators, card = engine.operators(), engine.card
+    geometry = None if engine.obstacle else engine.geometry
     return Inspection(
         file=Path(denoiser.name).name,
         size_bytes=len(denoiser.data),
@@ -52,10 +56,12 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         operators=operators.counts,
         partitions=operators.partitions,
         macs_per_pixel=engine.macs_per_pixel,
-        stride=geometry.stride,
-        halo=geometry.halo,
-        receptive_field=2 * geometry.receptive_radius + geometry.stride,
-        geometry_source="card" if card else "assumed" if engine.macs_per_pixel is None else "graph",
+        stride=geometry.stride if geometry else None,
+        halo=geometry.halo if geometry else None,
+        receptive_field=2 * geometry.receptive_radius + geometry.stride if geometry else None,
+        geometry_source="card" if card else "graph",
+        obstacle=engine.obstacle,
+        most_pixels=engine.survey.most_pixels if engine.survey and engine.obstacle else None,
         backends=verdicts(engine),
         card=card,
         weights=weights,

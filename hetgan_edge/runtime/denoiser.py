@@ -1,7 +1,6 @@
 """A model file, loaded, as a function from an image of any size to the denoised image."""
 
 import hashlib
-import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
+from hetgan_edge.runtime.whole import whole_size
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
 ACTIVATION_BYTES = 28_000_000
@@ -27,7 +27,7 @@ SLIMMEST = 28
 
 @dataclass(frozen=True)
 class Denoiser:
-    """`name` is what to call the file in messages. Use one `Denoiser` from one thread at a time."""
+    """`name` is what to call the file in messages. Threads may share a `Denoiser`."""
 
     engine: Engine
     name: str
@@ -38,10 +38,17 @@ class Denoiser:
         return hashlib.sha256(self.data).hexdigest()
 
     def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
+        if whole := whole_size(self.engine, height, width, self.name):
+            return [
+                (
+                    Span(slice(0, whole[0]), slice(0, height)),
+                    Span(slice(0, whole[1]), slice(0, width)),
+                )
+            ]
         geometry = self.engine.geometry
         side = round_up(tile or max(SMALLEST_TILE, 4 * geometry.halo), geometry.stride)
         if tile is None and self.engine.size == (None, None):
-            roomy = ACTIVATION_BYTES / max(self.engine.bytes_per_pixel or math.inf, SLIMMEST)
+            roomy = ACTIVATION_BYTES / max(self.engine.bytes_per_pixel, SLIMMEST)
             return list(product(*plan_free(height, width, geometry, max(int(roomy), side * side))))
         if side <= 2 * geometry.halo:
             raise InputError(f"{self.name}: needs a tile of over {2 * geometry.halo} pixels")

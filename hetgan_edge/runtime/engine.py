@@ -1,13 +1,19 @@
 """What the tiler needs from a runtime, and how a file's numbers stand for pixels."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from hetgan_edge.cards import FileCard
+from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.images.pixels import Pixels, from_float, to_float
+from hetgan_edge.runtime.recording import Recording
+from hetgan_edge.runtime.survey import Size, Survey, survey
+from hetgan_edge.runtime.tiling import round_up
 
 
 @dataclass(frozen=True)
@@ -55,25 +61,63 @@ class Operators:
         return 1 - sum(self.fallbacks.values()) / max(sum(self.counts.values()), 1)
 
 
-class Engine(Protocol):
-    """One loaded file. `size` is (height, width), with None where any will do."""
+class Engine(ABC):
+    """One loaded file, which threads may share. `size` is (height, width), with None where any
+    will do."""
 
     runtime: str
     card: FileCard | None
     channels: int
-    size: tuple[int | None, int | None]
-    free_dimensions: tuple[str, ...]  # the names, if any, of the sides that are None
+    size: Size
+    free_dimensions: tuple[str, ...] = ()  # the names, if any, of the sides that are None
     input: Encoding
     output: Encoding
-    quantized: bool  # whether any activation is an integer
-    geometry: Geometry
-    macs_per_pixel: int | None
-    bytes_per_pixel: float | None  # of the largest activation, for each pixel of the image
+    quantized: bool  # whether any weight or activation is narrower than float32
+    integer_activations: bool
 
+    @abstractmethod
     def run(self, tile: Pixels) -> Pixels:
         """(height, width, channels) in the `input` encoding to the same in `output`."""
 
+    @abstractmethod
+    def record(self, height: int, width: int) -> Recording:
+        """What the file does to an image of this size. Raises `InputError` if it cannot run."""
+
+    @abstractmethod
     def operators(self) -> Operators: ...
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        """What is worked out about a file that has no card to say it."""
+        return None if self.card else survey(self.record, self.size)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the file cannot be tiled, if it cannot."""
+        return self.survey.obstacle if self.survey else None
+
+    @property
+    def geometry(self) -> Geometry:
+        if self.card:
+            return Geometry(self.card.stride, self.card.receptive_radius)
+        assert self.survey
+        return self.survey.geometry
+
+    @property
+    def macs_per_pixel(self) -> int:
+        known = self.card or self.survey
+        assert known
+        return known.macs_per_pixel
+
+    @cached_property
+    def bytes_per_pixel(self) -> float:
+        """Of the largest activation, for each pixel of the image."""
+        if self.survey:
+            values = self.survey.values_per_pixel
+        else:
+            side = round_up(64, self.geometry.stride)
+            values = self.record(side, side).widest()
+        return values * self.input.dtype.itemsize
 
 
 @runtime_checkable
@@ -82,3 +126,10 @@ class InPlace(Protocol):
 
     def run_bytes(self, tile: Pixels, inside: tuple[slice, slice], result: Pixels) -> None:
         """Put `inside` of the 8-bit `tile`'s output in `result`. Both encodings must have masks."""
+
+
+def training_mode(source: object, part: str) -> InputError:
+    return InputError(
+        f"{source}: was exported in training mode, as its {part} shows; "
+        "export it again for inference (in PyTorch, after model.eval())"
+    )

@@ -5,20 +5,23 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.graph.layout import image_layout
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.runtime.engine import Encoding, Operators
+from hetgan_edge.runtime.engine import Encoding, Engine, Operators
+from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.tflite_file import TFLiteFile
+from hetgan_edge.runtime.tflite_recorder import computes_constants, record_tflite
+from hetgan_edge.runtime.tiling import round_up
 
-# Dynamic files are measured at a size that every usual stride divides.
-PROBE_SIDE = 192
+# The size at which a file that takes any is inspected.
+OPEN_SIDE = 192
 
 _STDERR = threading.RLock()
 
@@ -36,15 +39,15 @@ def native_log_hidden() -> Iterator[None]:
             os.close(saved)
 
 
-class LiteRTEngine:
+class LiteRTEngine(Engine):
     runtime = "litert"
-    free_dimensions: tuple[str, ...] = ()
 
     def __init__(self, data: bytes, source: object, threads: int) -> None:
         self._source, self._threads = source, threads
         self._shape: tuple[int, ...] = ()
+        self._lock = threading.Lock()
         with blaming(source, "not a readable TFLite model"), native_log_hidden():
-            self._interpreter = Interpreter(model_content=data)
+            self._interpreter: Any = Interpreter(model_content=data)
             self.file = TFLiteFile(data, source)
             self.card = self.file.card()
             inputs, outputs = (
@@ -55,43 +58,59 @@ class LiteRTEngine:
             layout = image_layout(len(inputs), len(outputs), declared, source)
             self.channels, self._channels_first = layout.channels, layout.channels_first
             self.input, self.output = _encodings(inputs[0], outputs[0])
-            self.quantized = self.file.has_integer_activations()
-            self.size = layout.size
-            if self.card:
-                if declared != [1, self.card.tile, self.card.tile, self.card.channels]:
-                    raise InputError(f"{source}: its input {declared} does not match its card")
-                self.size = None, None
-                self.geometry = Geometry(self.card.stride, self.card.receptive_radius)
-                self.macs_per_pixel: int | None = self.card.macs_per_pixel
-                height = width = self.card.tile
-            else:
-                height, width = (side or PROBE_SIDE for side in self.size)
-                self._prepare(height, width)
-                for tensor in self._interpreter.get_tensor_details():
-                    # Operators outside XNNPACK add scratch tensors after the file's own.
-                    if tensor["index"] < len(self.file.graph.tensors):
-                        self.file.graph.tensors[tensor["index"]].shape = tensor["shape"]
-                self.geometry, self.macs_per_pixel = self.file.estimate(height, width)
-            self.bytes_per_pixel: float | None = self.file.largest_activation() / (height * width)
+            self.integer_activations = self.file.has_integer_activations()
+            self.quantized = self.file.has_narrow_values()
+            self.file.refuse_training_mode()
+            (self._in,), (self._out,) = self.file.graph.inputs, self.file.graph.outputs
+        self.size = (None, None) if self.card else layout.size
+        if self.card and declared != [1, self.card.tile, self.card.tile, self.card.channels]:
+            raise InputError(f"{source}: its input {declared} does not match its card")
 
-    def _prepare(self, height: int, width: int) -> None:
-        if self._shape == (height, width):
-            return
+    def _load(self, height: int, width: int, **options: Any) -> Interpreter:
         with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
             data = self.file.resized(self.card.tile, height, width) if self.card else self.file.data
-            self._interpreter = Interpreter(model_content=data, num_threads=self._threads)
-            (self._in,), (self._out,) = self.file.graph.inputs, self.file.graph.outputs
+            interpreter = Interpreter(model_content=data, num_threads=self._threads, **options)
             if not self.card and None in self.size:
                 shape = [height, width, self.channels]
                 shape = [shape[2], height, width] if self._channels_first else shape
-                self._interpreter.resize_tensor_input(self._in, [1, *shape])
-            self._interpreter.allocate_tensors()
-        self._shape = height, width
+                interpreter.resize_tensor_input(self._in, [1, *shape])
+            interpreter.allocate_tensors()
+        return interpreter
+
+    @contextmanager
+    def _prepared(self, height: int, width: int) -> Iterator[None]:
+        """The interpreter has one set of tensors, so it serves one thread at a time."""
+        with self._lock:
+            if self._shape != (height, width):
+                self._interpreter, self._shape = None, ()  # Its memory goes before more is taken.
+                self._interpreter, self._shape = self._load(height, width), (height, width)
+            with blaming(self._source, "LiteRT cannot run it"):
+                yield
+
+    def record(self, height: int, width: int) -> Recording:
+        computes = computes_constants(self.file)
+        interpreter = self._load(
+            height,
+            width,
+            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+            experimental_preserve_all_tensors=computes,
+        )
+        with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
+            if computes:
+                interpreter.tensor(self._in)().fill(0)
+                interpreter.invoke()
+            sides = (2, 3) if self._channels_first else (1, 2)
+            return record_tflite(self.file, interpreter, sides)
+
+    @cached_property
+    def bytes_per_pixel(self) -> float:
+        if not self.card:
+            return super().bytes_per_pixel
+        return self.file.largest_activation() / self.card.tile**2
 
     def run(self, tile: Pixels) -> Pixels:
-        self._prepare(*tile.shape[:2])
         batch = (tile.transpose(2, 0, 1) if self._channels_first else tile)[None]
-        with blaming(self._source, "LiteRT cannot run it"):
+        with self._prepared(*tile.shape[:2]):
             self._interpreter.set_tensor(self._in, batch)
             self._interpreter.invoke()
             output: Pixels = self._interpreter.get_tensor(self._out)
@@ -107,8 +126,7 @@ class LiteRTEngine:
             values: Pixels = self._interpreter.tensor(tensor)()[0].view(np.uint8)
             return values.transpose(1, 2, 0) if self._channels_first else values
 
-        self._prepare(*tile.shape[:2])
-        with blaming(self._source, "LiteRT cannot run it"):
+        with self._prepared(*tile.shape[:2]):
             np.bitwise_xor(tile, np.uint8(self.input.pixel_mask or 0), out=view(self._in))
             self._interpreter.invoke()
             if (shape := view(self._out).shape) != tile.shape:
@@ -118,9 +136,9 @@ class LiteRTEngine:
 
     def operators(self) -> Operators:
         """From a real load: what still runs outside XNNPACK's partitions."""
-        if self.card:
-            self._prepare(self.card.tile, self.card.tile)
-        nodes = self._interpreter._get_ops_details()
+        side = self.card.tile if self.card else round_up(OPEN_SIDE, self.geometry.stride)
+        with self._prepared(*(fixed or side for fixed in self.size)):
+            nodes = self._interpreter._get_ops_details()
         # A partition is listed after the nodes that it replaced, so it wins its outputs.
         producers = {int(tensor): node for node in nodes for tensor in node["outputs"]}
         running, pending = {}, [int(self._out)]

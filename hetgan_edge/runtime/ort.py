@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,16 @@ import onnx
 import onnxruntime
 
 from hetgan_edge.converters.onnx_file import image_input, onnx_card
-from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.graph.geometry import Geometry, macs_per_pixel, measure_geometry
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.runtime.engine import Encoding, Operators
-
-# For a file with no card that the reader cannot follow.
-ASSUMED_GEOMETRY = Geometry(stride=32, receptive_radius=64)
+from hetgan_edge.runtime.engine import Encoding, Engine, Operators
+from hetgan_edge.runtime.onnx_contents import (
+    has_integer_activations,
+    has_narrow_values,
+    refuse_training_mode,
+)
+from hetgan_edge.runtime.onnx_recorder import OnnxRecorder
+from hetgan_edge.runtime.recording import Recording
 
 FLOAT_CONVOLUTIONS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose"}
 
@@ -26,7 +28,7 @@ FLOAT_CONVOLUTIONS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose"}
 onnxruntime.disable_telemetry_events()
 
 
-class OrtEngine:
+class OrtEngine(Engine):
     runtime = "onnxruntime"
 
     def __init__(self, model: onnx.ModelProto, source: object, threads: int) -> None:
@@ -38,39 +40,50 @@ class OrtEngine:
         self.free_dimensions = tuple(dim.dim_param for dim in sides if dim.dim_param)
         self._name, self._channels_first = value.name, layout.channels_first
         self.input, self.output = (_encoding(end, source) for end in (value, model.graph.output[0]))
-        self.quantized = self.input.dtype.kind != "f" or any(
-            node.op_type.endswith("QuantizeLinear") for node in model.graph.node
-        )
-        self.geometry = ASSUMED_GEOMETRY
-        self.macs_per_pixel: int | None = None
-        self.bytes_per_pixel: float | None = None
-        with suppress(InputError):
-            graph = read_onnx(model, source, only_geometry=True)
-            self.geometry, self.macs_per_pixel = measure_geometry(graph), macs_per_pixel(graph)
-            widest = max(shape.channels / shape.spacing**2 for shape in graph.shapes.values())
-            self.bytes_per_pixel = widest * (1 if self.quantized else 4)
-        if self.card:
-            self.geometry = Geometry(self.card.stride, self.card.receptive_radius)
-            self.macs_per_pixel = self.card.macs_per_pixel
-        self._session = self._open()
+        self.integer_activations = self.input.dtype.kind != "f" or has_integer_activations(model)
+        self.quantized = self.integer_activations or has_narrow_values(model)
+        refuse_training_mode(model, source)
+        self._session = self._open(model, self._options())
 
-    def _open(self, optimised: Path | None = None) -> onnxruntime.InferenceSession:
+    def _options(self) -> onnxruntime.SessionOptions:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.log_severity_level = 4
         # Idle threads that spin would slow whatever is timed next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.optimized_model_filepath = str(optimised or "")
+        return options
+
+    def _open(
+        self, model: onnx.ModelProto, options: onnxruntime.SessionOptions
+    ) -> onnxruntime.InferenceSession:
         with blaming(self._source, "ONNX Runtime cannot load it"):
-            data = self._model.SerializeToString()
             return onnxruntime.InferenceSession(
-                data, options, ["CPUExecutionProvider"], enable_fallback=0
+                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=0
             )
 
+    @cached_property
+    def _recorder(self) -> tuple[OnnxRecorder, onnxruntime.InferenceSession]:
+        with blaming(self._source, "not a readable ONNX model"):
+            recorder = OnnxRecorder(self._model, self._name)
+        options = self._options()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        # This order takes each activation's shape at once, so that its memory is soon free.
+        options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+        options.enable_cpu_mem_arena = False
+        return recorder, self._open(recorder.model, options)
+
+    def record(self, height: int, width: int) -> Recording:
+        recorder, session = self._recorder
+        batch = self._batch(np.zeros((height, width, self.channels), self.input.dtype))
+        with blaming(self._source, "ONNX Runtime cannot run it"):
+            results = session.run(None, {self._name: batch})
+            return recorder.recording(results, (2, 3) if self._channels_first else (1, 2))
+
+    def _batch(self, tile: Pixels) -> Pixels:
+        return np.ascontiguousarray(tile.transpose(2, 0, 1) if self._channels_first else tile)[None]
+
     def run(self, tile: Pixels) -> Pixels:
-        batch = np.ascontiguousarray(tile.transpose(2, 0, 1) if self._channels_first else tile)[
-            None
-        ]
+        batch = self._batch(tile)
         with blaming(self._source, "ONNX Runtime cannot run it"):
             output: Pixels = self._session.run(None, {self._name: batch})[0]
         if output.shape != batch.shape:
@@ -80,13 +93,17 @@ class OrtEngine:
         return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
 
     def operators(self) -> Operators:
-        """Those of the optimised graph. In a quantized file, float convolutions are fallbacks."""
+        """Those of the optimised graph. Float convolutions among integers are fallbacks."""
         with tempfile.TemporaryDirectory() as folder:
-            self._open(Path(folder, "optimised.onnx"))
-            optimised = onnx.load(Path(folder, "optimised.onnx"))
+            options = self._options()
+            options.optimized_model_filepath = str(Path(folder, "optimised.onnx"))
+            self._open(self._model, options)
+            optimised = onnx.load(options.optimized_model_filepath)
         counts = Counter(node.op_type for node in optimised.graph.node)
         slow = {
-            name: n for name, n in counts.items() if self.quantized and name in FLOAT_CONVOLUTIONS
+            name: n
+            for name, n in counts.items()
+            if self.integer_activations and name in FLOAT_CONVOLUTIONS
         }
         return Operators(dict(counts), slow)
 

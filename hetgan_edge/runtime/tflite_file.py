@@ -1,4 +1,4 @@
-"""Reading a `.tflite` flatbuffer: its card, operators and geometry; and changing its tile."""
+"""Reading a `.tflite` flatbuffer: its card and operators; and changing its tile."""
 
 import math
 from typing import Any
@@ -8,12 +8,17 @@ from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
 from hetgan_edge.errors import InputError
-from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.graph.ir import MOST_VALUES
+from hetgan_edge.runtime.engine import training_mode
 
 OPERATOR_NAMES = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
 }
+WIDE_TYPES = {
+    getattr(schema.TensorType, name)
+    for name in "BOOL COMPLEX64 FLOAT32 FLOAT64 INT32 INT64 RESOURCE STRING VARIANT".split()
+}
+RANDOM_OPERATORS = {"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"}
 
 
 class TFLiteFile:
@@ -42,6 +47,19 @@ class TFLiteFile:
         integers = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)
         written = (index for operator in self.graph.operators for index in operator.outputs)
         return any(self.graph.tensors[index].type in integers for index in written)
+
+    def has_narrow_values(self) -> bool:
+        """Whether any weight or activation is narrower than float32."""
+        tensors = (tensor for graph in self.model.subgraphs for tensor in graph.tensors)
+        return any(tensor.type not in WIDE_TYPES for tensor in tensors)
+
+    def refuse_training_mode(self) -> None:
+        random = sorted(RANDOM_OPERATORS & self.versions().keys())
+        means = (op for op in self.graph.operators if self.name(op) == "MEAN")
+        over_batch = [op for op in means if self._constant(op.inputs[1]).tolist() == [0, 1, 2]]
+        # Batch normalisation takes a mean and a variance.
+        if random or len(over_batch) > 1:
+            raise training_mode(self.source, random[0] if random else "batch normalisation")
 
     def largest_activation(self) -> int:
         """In bytes."""
@@ -87,38 +105,5 @@ class TFLiteFile:
         return bytes(data)
 
     def _constant(self, tensor: int) -> Any:
-        return np.frombuffer(self.model.buffers[self.graph.tensors[tensor].buffer].data, np.int32)
-
-    def estimate(self, height: int, width: int) -> tuple[Geometry, int]:
-        """For a file with no card: a bound on its geometry, and its MACs a pixel."""
-        tensors, stride, macs = self.graph.tensors, 1, 0
-        radii = {int(self.graph.inputs[0]): 0.0}
-        dilated = {int(self.graph.inputs[0]): 1}
-        for operator in self.graph.operators:
-            reached = [int(index) for index in operator.inputs if index in radii]
-            if not reached:
-                continue
-            name, options = self.name(operator), operator.builtinOptions
-            radius, block = max(radii[index] for index in reached), dilated[reached[0]]
-            if name == "SPACE_TO_BATCH_ND":
-                block = int(self._constant(operator.inputs[1]).max())
-            elif name == "BATCH_TO_SPACE_ND":
-                block = 1
-            elif "CONV" in name or "POOL" in name:
-                before, after = (tensors[i].shape for i in (reached[0], operator.outputs[0]))
-                spacings = [
-                    2 ** round(math.log2(height / shape[1] / block)) for shape in (before, after)
-                ]
-                stride = math.lcm(stride, *(max(int(spacing), 1) for spacing in spacings))
-                if "POOL" in name:
-                    span = max(options.filterHeight, options.filterWidth)
-                else:
-                    kernel = tensors[operator.inputs[1]].shape
-                    dilation = max(getattr(options, f"dilation{axis}Factor", 1) for axis in "HW")
-                    span = (max(kernel[1:3]) - 1) * dilation + 1
-                    applied = before if name == "TRANSPOSE_CONV" else after
-                    macs += math.prod(map(int, (*kernel, *applied[:3])))
-                radius += span // 2 * max(spacings) * block
-            for index in operator.outputs:
-                radii[int(index)], dilated[int(index)] = radius, block
-        return Geometry(stride, math.ceil(max(radii.values()))), round(macs / (height * width))
+        data = self.model.buffers[self.graph.tensors[tensor].buffer].data
+        return np.frombuffer(b"" if data is None else data, np.int32)

@@ -58,8 +58,8 @@ def plan_axis(length: int, geometry: Geometry, tile: int, fixed: bool) -> list[S
     padded = max(round_up(length, stride), tile if fixed else 0)
     if padded <= tile:
         return [Span(slice(0, padded), slice(0, length))]
-    # Another tool's static tile may be too small for its own receptive field.
-    halo = geometry.halo if tile > 2 * geometry.halo else tile // 4 // stride * stride
+    halo = geometry.halo
+    assert tile > 2 * halo
     count = -(-(padded - 2 * halo) // (tile - 2 * halo))
     if not fixed:
         tile = round_up(-(-(padded - 2 * halo) // count), stride) + 2 * halo

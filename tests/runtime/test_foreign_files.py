@@ -50,7 +50,7 @@ def test_an_onnx_file_that_cannot_be_converted_still_runs(tmp_path):
         distance(hetgan_edge.denoise(NOISY, model=tmp_path / "m.onnx"), np.tanh(NOISY / 255) * 255)
         <= 0.51
     )
-    assert hetgan_edge.inspect(tmp_path / "m.onnx").geometry_source == "assumed"
+    assert hetgan_edge.inspect(tmp_path / "m.onnx").receptive_field == 1
 
 
 def test_a_file_opens_whose_convolution_runs_outside_xnnpack(tmp_path):
