@@ -52,7 +52,7 @@ class Reference:
         """PSNR on all channels; the rest on BT.601 studio-range luma, or on grey as it is."""
         plane = _plane(image)
         return Scores(
-            psnr(self._pixels, image, _levels),
+            psnr(self._pixels, image, as_levels=_levels),
             ssim(self._plane, plane),
             self._vif(plane),
             self._fsim(plane),
@@ -65,7 +65,7 @@ def _levels(pixels: Pixels) -> Pixels:
 
 def _plane(pixels: Pixels) -> Pixels:
     plane = np.empty(pixels.shape[:2], np.float32)
-    for tile in tiles(*plane.shape):
+    for tile in tiles(plane.shape):
         levels = _levels(pixels[tile])
         plane[tile] = levels @ STUDIO_LUMA + 16 if pixels.shape[2] == 3 else levels[..., 0]
     return plane

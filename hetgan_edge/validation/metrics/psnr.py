@@ -13,7 +13,7 @@ IDENTICAL = 100.0
 
 
 def psnr(
-    reference: Pixels, image: Pixels, as_levels: Callable[[Pixels], Pixels] = np.asarray
+    reference: Pixels, image: Pixels, *, as_levels: Callable[[Pixels], Pixels] = np.asarray
 ) -> float:
     """In dB, from one mean squared error over all channels.
 
@@ -21,6 +21,6 @@ def psnr(
     """
     total = sum(
         float(np.square(as_levels(reference[tile]) - as_levels(image[tile])).sum(dtype=np.float64))
-        for tile in tiles(*reference.shape[:2])
+        for tile in tiles(reference.shape)
     )
     return min(10 * math.log10(255**2 * reference.size / total), IDENTICAL) if total else IDENTICAL

@@ -56,6 +56,6 @@ def band(level: Pixels, kernel: Pixels, tile: Tile, reach: int) -> Pixels:
 
 def _filtered(plane: Pixels, kernel: Pixels, step: int) -> Pixels:
     result = np.empty(plane[::step, ::step].shape, np.float32)
-    for tile in tiles(*result.shape):
+    for tile in tiles(result.shape):
         result[tile] = correlate(around(plane, scaled(tile, step), len(kernel) // 2), kernel, step)
     return result

@@ -18,7 +18,7 @@ def ssim(reference: Pixels, image: Pixels) -> float:
     planes = [pad_to(plane, WINDOW, WINDOW) for plane in (reference, image)]
     height, width = planes[0].shape
     total = 0.0
-    for tile in tiles(height, width, REACH):
+    for tile in tiles((height, width), REACH):
         x, y = (around(plane, tile, REACH) for plane in planes)
         mean_x, mean_y, squares, products = (
             smooth(moment, GAUSSIAN) for moment in (x, y, x * x + y * y, x * y)

@@ -70,7 +70,7 @@ def _sources(original: Pixels, level: int, kernel: Pixels) -> Iterator[_Source]:
     inverse = np.linalg.pinv(covariance, 1e-12, hermitian=True)
     eigenvalues = np.linalg.eigvalsh(covariance)
     border = -(-(_window(level) // 2) // BLOCK)
-    for tile in tiles(rows, columns, border, TILE_SIDE // BLOCK):
+    for tile in tiles((rows, columns), border, TILE_SIDE // BLOCK):
         patch = band(original, kernel, scaled(tile, BLOCK), 0)
         blocks = _neighbourhoods(patch, BLOCK)
         energy = np.maximum((inverse @ blocks * blocks).sum(0), 0) / BLOCK**2
@@ -81,7 +81,7 @@ def _sources(original: Pixels, level: int, kernel: Pixels) -> Iterator[_Source]:
 def _covariance(original: Pixels, kernel: Pixels, height: int, width: int) -> Pixels:
     """Of the band's neighbourhoods, at every place where one fits."""
     sums, products, count = np.zeros(BLOCK**2), np.zeros((BLOCK**2, BLOCK**2)), 0
-    for tile in tiles(height, width, BLOCK // 2):
+    for tile in tiles((height, width), BLOCK // 2):
         values = _neighbourhoods(band(original, kernel, tile, BLOCK // 2), 1)
         sums += values.sum(1)
         products += values @ values.T

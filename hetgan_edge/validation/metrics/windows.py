@@ -1,6 +1,6 @@
 """Sliding windows, a tile at a time, so that no metric holds image-sized temporaries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,9 +13,9 @@ TILE_SIDE = 192
 Tile = tuple[slice, slice]
 
 
-def tiles(height: int, width: int, border: int = 0, side: int = TILE_SIDE) -> Iterator[Tile]:
+def tiles(shape: Sequence[int], border: int = 0, side: int = TILE_SIDE) -> Iterator[Tile]:
     """Tiles that cover all but the `border` of an image."""
-    bottom, right = height - border, width - border
+    bottom, right = shape[0] - border, shape[1] - border
     for top in range(border, bottom, side):
         for left in range(border, right, side):
             yield np.s_[top : min(top + side, bottom), left : min(left + side, right)]
