@@ -12,7 +12,7 @@ def train(
     recipe: Annotated[str, typer.Argument(help="A bundled recipe's name, or a TOML file.")],
     data: Annotated[
         list[Path],
-        typer.Option(help="Clean photos, or noisy/ and clean/. More folders may follow."),
+        typer.Option(help="Clean photos, or noisy and clean pairs. More folders may follow."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder.")],
     more_data: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
@@ -22,24 +22,48 @@ def train(
     init: Annotated[
         str | None, typer.Option(help="Fine-tune this bundled model or checkpoint.")
     ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The model's name. [default: the recipe's, never a bundled model's]"),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")
     ] = False,
+    allow_noisy: Annotated[
+        bool, typer.Option("--allow-noisy", help="Take photos as clean even if they look noisy.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes that make patches. [default: spare cores]")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train or fine-tune a denoiser."""
     with showing_progress() as progress:
         folders = [*data, *(more_data or ())]
         result = hetgan_edge.train(
-            recipe, folders, output, minutes=minutes, init=init, resume=resume, progress=progress
+            recipe,
+            folders,
+            output,
+            minutes=minutes,
+            init=init,
+            name=name,
+            resume=resume,
+            allow_noisy=allow_noisy,
+            workers=workers,
+            progress=progress,
         )
     if os.environ.get("RANK", "0") != "0":
         return
     if as_json:
         say_json(result)
     elif record := result.card.training:
-        say(
-            f"{record.steps} steps in {record.minutes} minutes; "
-            f"held-out PSNR {record.validation_psnr} dB"
-        )
+        score = f"{record.validation_psnr} dB"
+        if result.psnr_before is not None:
+            score = f"{result.psnr_before} dB before, {score} after"
+        say(f"{record.steps} steps in {record.minutes} minutes; held-out PSNR {score}")
+        if result.got_worse:
+            say(
+                "Fine-tuning made the model worse on the held-out images. Keep the starting "
+                "weights, or try a longer run, a lower rate or more data."
+            )
         say(f"Wrote {result.weights}")

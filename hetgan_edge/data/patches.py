@@ -22,6 +22,7 @@ ROUND_STEPS = 2000
 CLEAN_GRAPHICS = 0.6
 
 Region = tuple[int, int, int]  # sample index, top, left
+Pair = tuple[Floats, Floats]  # noisy, clean
 
 
 class Patches:
@@ -43,19 +44,40 @@ class Patches:
         self.noise, self.clipped_share = noise, clipped_share
         self.grey_share, self.pair_share = grey_share, pair_share
         self.graphics_share, self.texture_share = graphics_share, texture_share
-        self._round = -1
+        self._round, self._pool_pixels = -1, 0
         self._pool: list[Region] = []
         self._odds: NDArray[np.float64] | None = None
         self._decoded: dict[Region, list[Pixels]] = {}
 
-    def batch(self, step: int, places: range, side: int) -> tuple[Floats, Floats]:
+    def batch(self, step: int, places: range, side: int) -> Pair:
         """Noisy and clean patches (N, side, side, C) for these places in the step's batch."""
+        return stacked(self.share(step, places, side))
+
+    def share(
+        self, step: int, places: range, side: int, worker: int = 0, workers: int = 1
+    ) -> dict[int, Pair]:
+        """One worker's patches, by place.
+
+        An image always goes to the same few workers, so together they hold one pool at most.
+        """
         if step // ROUND_STEPS != self._round:
             self._choose_pool(step // ROUND_STEPS)
-        patches = [
-            self._patch(np.random.default_rng([self.seed, 0, step, i]), side) for i in places
-        ]
-        return np.stack([noisy for noisy, _ in patches]), np.stack([clean for _, clean in patches])
+        copies = min(max(POOL_PIXELS // self._pool_pixels, 1), workers)
+        made = {}
+        for turn, place in enumerate(places, step):
+            rng = np.random.default_rng([self.seed, 0, step, place])
+            if self.graphics_share and rng.random() < self.graphics_share:
+                if turn % workers == worker:
+                    made[place] = self._graphic(rng, side)
+                continue
+            region = self._pool[rng.choice(len(self._pool), p=self._odds)]
+            if (region[0] + turn % copies) % workers == worker:
+                made[place] = self._patch(self._region(region), rng, side)
+        return made
+
+    def forget(self) -> None:
+        """Free the decoded regions."""
+        self._decoded = {}
 
     def _choose_pool(self, round_: int) -> None:
         rng = np.random.default_rng([self.seed, 1, round_])
@@ -67,6 +89,7 @@ class Patches:
             pixels += len(sample.paths) * int(np.minimum(sample.size, REGION_SIDE).prod())
             if pixels >= POOL_PIXELS:
                 break
+        self._pool_pixels = pixels
         pairs = np.array([self.samples[index].noisy is not None for index, *_ in self._pool])
         self._odds = None
         if self.pair_share is not None and 0 < pairs.mean() < 1:
@@ -83,10 +106,7 @@ class Patches:
             ]
         return self._decoded[region]
 
-    def _patch(self, rng: np.random.Generator, side: int) -> tuple[Floats, Floats]:
-        if self.graphics_share and rng.random() < self.graphics_share:
-            return self._graphic(rng, side)
-        images = self._region(self._pool[rng.choice(len(self._pool), p=self._odds)])
+    def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
         noise, span, exposure = draw(self.noise, rng), side, 1.0
         if isinstance(noise, CameraNoise) and len(images) == 1:
             span = round(side / noise.zoom ** max(rng.uniform(-0.4, 1), 0))
@@ -106,11 +126,16 @@ class Patches:
             noisy = as_stored(noisy)
         return with_channels(noisy, self.channels), with_channels(clean, self.channels)
 
-    def _graphic(self, rng: np.random.Generator, side: int) -> tuple[Floats, Floats]:
+    def _graphic(self, rng: np.random.Generator, side: int) -> Pair:
         clean = as_stored(with_channels(graphic(side, rng), self.channels))
         if rng.random() < CLEAN_GRAPHICS:
             return clean, clean
         return as_stored(draw(self.noise, rng).add(clean, rng)), clean
+
+
+def stacked(patches: dict[int, Pair]) -> Pair:
+    noisy, clean = zip(*(patches[place] for place in sorted(patches)), strict=True)
+    return np.stack(noisy), np.stack(clean)
 
 
 def _enlarged(patch: Floats, side: int) -> Floats:

@@ -22,6 +22,7 @@ class Position(Record):
     format: Literal[1] = 1
     data: str  # a digest of the images' names and sizes
     minutes: float | None = None  # the run's length, if it is set by time rather than steps
+    psnr_before: float | None = None  # the held-out score of a fine-tune's starting weights
     stage: int = 0
     stage_step: int = 0
     stage_seconds: float = 0.0

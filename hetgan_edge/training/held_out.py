@@ -7,13 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import Noise, as_stored, principal
+from hetgan_edge.data.noise import MixedNoise, Noise, Part, as_stored
 from hetgan_edge.images.pixels import Floats, centre_crop, pad_to, to_float
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.training.losses import mse
 
 MOST_HELD_OUT = 16
 CROP_SIDE = 160
+# 60 dB, about the error of rounding to 8 bits. A crop with no noise could score without limit.
+SMALLEST_ERROR = 1e-6
 
 
 def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
@@ -29,7 +31,10 @@ def as_batch(images: Floats, device: torch.device) -> Tensor:
 
 
 class HeldOut:
-    """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file."""
+    """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file.
+
+    A clean crop gets every part of a mixed noise in turn, and each counts by its share.
+    """
 
     def __init__(
         self,
@@ -40,18 +45,25 @@ class HeldOut:
         stride: int = 1,
     ) -> None:
         rng = np.random.default_rng(0)
+        parts = noise.parts if isinstance(noise, MixedNoise) else [Part(share=1, noise=noise)]
+        total = sum(part.share for part in parts)
         self._pairs: list[tuple[Tensor, Tensor]] = []
+        self._weights: list[float] = []
         for sample in samples:
             crops = [centre_crop(image, CROP_SIDE) for image in sample.read(channels)]
             sides = [round_up(side, stride) for side in crops[0].shape[:2]]
             clean, *partner = (to_float(pad_to(crop, *sides)) for crop in crops)
-            noisy = partner[0] if partner else as_stored(principal(noise).add(clean, rng))
-            self._pairs.append((as_batch(noisy[None], device), as_batch(clean[None], device)))
+            versions = partner or [as_stored(part.noise.add(clean, rng)) for part in parts]
+            target = as_batch(clean[None], device)
+            self._pairs += [(as_batch(noisy[None], device), target) for noisy in versions]
+            self._weights += [1.0] if partner else [part.share / total for part in parts]
 
     @torch.no_grad()
     def psnr(self, network: nn.Module) -> float:
-        training = network.training
+        modes = {module: module.training for module in network.modules()}
         network.eval()
         errors = torch.cat([mse(network(noisy).clamp(0, 1), clean) for noisy, clean in self._pairs])
-        network.train(training)
-        return float(-10 * errors.clamp(min=1e-10).log10().mean())
+        for module, training in modes.items():
+            module.training = training
+        scores = -10 * errors.clamp(min=SMALLEST_ERROR).log10()
+        return float(np.average(scores.tolist(), weights=self._weights))

@@ -28,6 +28,7 @@ class Learner:
             network.rounding_noise = stage.rounding_noise
         if isinstance(network, Edge):
             network.set_rounding_noise(stage.rounding_noise or ROUNDING_NOISE)
+        self._norms = nn.ModuleList(m for m in network.modules() if isinstance(m, nn.BatchNorm2d))
         self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
         ties = Ties(self._trained.values()) if stage.symmetric else None
         self._ties = ties if ties and ties.hold() else None  # Tying would discard what differs.
@@ -53,9 +54,10 @@ class Learner:
     def step(self, noisy: Tensor, clean: Tensor, step: int, progress: float) -> dict[str, Tensor]:
         """Update the weights from one batch, and return the values worth plotting."""
         frozen = self.stage.layers == "last" or progress >= self.stage.freeze_norm_after
-        if frozen and self.network.training:
+        if frozen and any(norm.training for norm in self._norms):
             self.share_statistics()
-            self.network.eval()
+            # Only these: the rest of the network adds its rounding noise while in training mode.
+            self._norms.eval()
         rate = self.stage.rate_at(step, progress)
         for group in self.optimisers["network"].param_groups:
             group["lr"] = rate * group["share"]

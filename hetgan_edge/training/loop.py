@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from hetgan_edge.cards import WeightsCard
-from hetgan_edge.data.patches import Patches
+from hetgan_edge.data.patch_workers import PatchWorkers
 from hetgan_edge.errors import TrainingDivergedError
 from hetgan_edge.models.weights import serialise_weights
 from hetgan_edge.outputs import write_files
@@ -35,7 +35,7 @@ class Run:
     network: nn.Module
     card: WeightsCard
     position: Position
-    patches: Patches
+    patches: PatchWorkers
     held_out: HeldOut
     machine: Machine
     folder: Path
@@ -44,7 +44,11 @@ class Run:
 
     @property
     def weights(self) -> Path:
-        return self.folder / f"{self.recipe.name}.safetensors"
+        return self.folder / f"{self.card.name}.safetensors"
+
+    def score_start(self) -> None:
+        """Note what the starting weights score, for a fine-tune to be compared with."""
+        self._move(psnr_before=self._validate())
 
     def finish(self, resume: bool) -> None:
         """Train from `position` to the end of the last stage."""
@@ -61,6 +65,7 @@ class Run:
                     restore_state(learner, self.folder / STATE_FILE)
                 self._train_stage(learner)
         finally:
+            self.patches.close()
             if self._curves:
                 self._curves.close()
 
@@ -132,11 +137,12 @@ class Run:
             if self._curves:
                 self._curves.add_scalar(name, value, self.position.step)
 
-    def _validate(self) -> None:
+    def _validate(self) -> float:
         score = self.held_out.psnr(self.network)
         self._require_finite(math.isfinite(score))
         self._log({"held_out/psnr": score})
         self._record(validation_psnr=round(score, 3))
+        return round(score, 3)
 
     def _record(self, **changes: object) -> None:
         assert self.card.training

@@ -75,5 +75,16 @@ def load_recipe(recipe: str | Path) -> Recipe:
     with blaming(path, "not a readable TOML recipe"):
         if not path.exists():
             raise InputError(f"{recipe}: no such file, and not a recipe ({', '.join(bundled)})")
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        fields = tomllib.loads(_text(path))
     return Recipe.parse({"name": path.stem} | fields, path)
+
+
+def _text(path: Path) -> str:
+    advice = f"{path}: is not UTF-8 text, which TOML must be; if it is UTF-16, save it as UTF-8"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(advice) from error
+    if "\0" in text:
+        raise InputError(advice)
+    return text

@@ -9,10 +9,11 @@ from pathlib import Path
 import torch
 
 from hetgan_edge.cards import DataSet, Training, WeightsCard
-from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.folders import Sample, list_samples
+from hetgan_edge.data.patch_workers import MOST_WORKERS, PatchWorkers
 from hetgan_edge.data.patches import Patches
 from hetgan_edge.errors import InputError
-from hetgan_edge.models.catalogue import locate, read_weights_card
+from hetgan_edge.models.catalogue import bundled_names, locate, read_weights_card
 from hetgan_edge.models.growth import can_grow, grow
 from hetgan_edge.models.weights import build_network, load_network
 from hetgan_edge.outputs import require_writable
@@ -22,12 +23,17 @@ from hetgan_edge.training.held_out import HeldOut, split
 from hetgan_edge.training.loop import STATE_FILE, Run
 from hetgan_edge.training.machine import Machine, open_machine
 from hetgan_edge.training.recipe import Recipe, is_bundled_recipe, load_recipe
+from hetgan_edge.training.targets import require_clean_targets
 
 
 @dataclass(frozen=True)
 class TrainResult:
+    """`psnr_before` is a fine-tune's held-out score at its start; the card has that at its end."""
+
     weights: Path
     card: WeightsCard
+    psnr_before: float | None = None
+    got_worse: bool = False
 
 
 def train(
@@ -37,18 +43,25 @@ def train(
     *,
     minutes: float | None = None,
     init: str | Path | None = None,
+    name: str | None = None,
     resume: bool = False,
+    allow_noisy: bool = False,
+    workers: int | None = None,
     progress: Progress = silent,
 ) -> TrainResult:
     """Train `recipe` on the folders in `data` and write `<output>/<name>.safetensors`.
 
     `minutes` fits the whole schedule into that time, in place of the recipe's steps. `init`
-    gives the starting weights, in place of the recipe's.
-    `resume` goes on from the last checkpoint in `output`.
+    gives the starting weights, in place of the recipe's. `name` is by default the recipe's, with
+    `-custom` added if a bundled model has it. `resume` goes on from the last checkpoint in
+    `output`. `allow_noisy` accepts targets that look noisy. `workers` is the number of processes
+    that make patches; by default, spare cores are used.
     """
     plan, folder = load_recipe(recipe), Path(output)
     if minutes is not None and not 0 < minutes < math.inf:
         raise InputError(f"--minutes must be above 0, not {minutes}")
+    if workers is not None and not 0 <= workers <= MOST_WORKERS:
+        raise InputError(f"--workers must be from 0 to {MOST_WORKERS}, not {workers}")
     paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
     folders = {path.resolve(): list_samples(path) for path in paths}
     samples = [sample for found in folders.values() for sample in found]
@@ -61,10 +74,15 @@ def train(
         plan, card, position = _resumed(
             folder / STATE_FILE, plan, is_bundled_recipe(recipe), digest, minutes
         )
+        if name not in (None, card.name):
+            raise InputError(f"{folder / STATE_FILE}: is a run named {card.name}, not {name}")
     else:
-        for existing in (folder / STATE_FILE, folder / f"{plan.name}.safetensors"):
+        name = _name(plan, name)
+        for existing in (folder / STATE_FILE, folder / f"{name}.safetensors"):
             if existing.exists():
                 raise InputError(f"{existing}: exists; pass --resume, or choose another folder")
+        for path, found in () if allow_noisy else folders.items():
+            require_clean_targets(path, found)
     init = plan.init if init is None else init
     start = None if init is None or resume else _starting_card(init, plan)
 
@@ -90,26 +108,44 @@ def train(
                 before=start.training if start else None,
             )
             noise = plan.noise if any(sample.noisy is None for sample in samples) else None
-            card = WeightsCard(name=plan.name, layout=plan.model, noise=noise, training=record)
+            assert name
+            card = WeightsCard(name=name, layout=plan.model, noise=noise, training=record)
         seen, unseen = split(samples)
-        channels = plan.model.channels
-        patches = Patches(
-            seen,
-            channels,
-            plan.noise,
-            plan.clipped_share,
-            plan.seed,
-            plan.grey_share,
-            plan.pair_share,
-            plan.graphics_share,
-            plan.texture_share,
+        patches = PatchWorkers(_patches(seen, plan), workers, machine.spare_cores())
+        held_out = HeldOut(
+            unseen, plan.model.channels, plan.noise, machine.device, plan.model.stride
         )
-        held_out = HeldOut(unseen, channels, plan.noise, machine.device, plan.model.stride)
         machine.average(torch.zeros(1))  # No process writes until all have checked the folder.
         report = progress if machine.rank == 0 else silent
         run = Run(plan, network, card, position, patches, held_out, machine, folder, report)
+        if start:
+            run.score_start()
         run.finish(resume)
-    return TrainResult(run.weights, run.card)
+    assert run.card.training
+    before, after = run.position.psnr_before, run.card.training.validation_psnr
+    worse = before is not None and after is not None and after < before
+    return TrainResult(run.weights, run.card, before, worse)
+
+
+def _name(plan: Recipe, asked: str | None) -> str:
+    if asked is not None:
+        return Recipe.parse(plan.model_dump() | {"name": asked}, "--name").name
+    # Under a bundled model's name, tables and exported files would collide with that model's.
+    return f"{plan.name}-custom" if plan.name.casefold() in bundled_names() else plan.name
+
+
+def _patches(samples: Sequence[Sample], plan: Recipe) -> Patches:
+    return Patches(
+        samples,
+        plan.model.channels,
+        plan.noise,
+        plan.clipped_share,
+        plan.seed,
+        plan.grey_share,
+        plan.pair_share,
+        plan.graphics_share,
+        plan.texture_share,
+    )
 
 
 def _resumed(

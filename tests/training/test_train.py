@@ -12,34 +12,7 @@ from hetgan_edge import InputError, load_network, train
 from hetgan_edge.models.symmetry import Ties
 from hetgan_edge.training import loop, losses
 from hetgan_edge.training.recipe import RECIPES, load_recipe
-
-MODEL = '[model]\nfamily = "hetgan"\nblocks = 1\nwidth = 8\n'
-
-
-@pytest.fixture
-def recipe(tmp_path):
-    def write(*stages, model=MODEL):
-        common = "[[stages]]\nbatch = 2\npatch = 12\nwarmup = 2\n"
-        path = tmp_path / "mine.toml"
-        path.write_text(
-            model + "".join(common + stage.replace("; ", "\n") + "\n" for stage in stages)
-        )
-        return path
-
-    return write
-
-
-def changed(first, second):
-    before, after = (load_network(path).state_dict() for path in (first, second))
-    return {name for name in before if not torch.equal(before[name], after[name])}
-
-
-def stop_at(step):
-    def progress(activity, _):
-        if activity.split(",")[0].endswith(f"step {step}"):
-            raise KeyboardInterrupt
-
-    return progress
+from tests.training.runs import changed, stop_at
 
 
 @pytest.mark.parametrize("optimiser", ["soap", "adam"])
@@ -219,7 +192,7 @@ def test_rounding_noise_reaches_the_network(recipe, clean, tmp_path, family):
 
 
 def test_the_dense_network_takes_no_rounding_noise(recipe, clean, tmp_path):
-    dense = recipe("steps = 1; rounding_noise = 2", model='family = "dense"')
+    dense = recipe("steps = 1; rounding_noise = 2", model='[model]\nfamily = "dense"\n')
     with pytest.raises(InputError, match="only for HetGAN and edge"):
         train(dense, clean, tmp_path)
 
