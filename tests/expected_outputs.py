@@ -29,7 +29,7 @@ from tests.support import Net, export, exporter_for, smoother, with_noise
 
 MODELS = ("bundled", "strided", "grey")
 FULL = [(1, 1)]
-BLENDS = [(0.4, 0.4), (0, 0)]
+BLENDS = [(0.4, 0.4), (0, 0), (0.3, 1), (1, 0.15)]
 
 
 def write_model(name, folder):
@@ -48,7 +48,10 @@ def write_model(name, folder):
 
 def write_cases(folder):
     """Sizes below, at and above the tile of the model in `folder`."""
-    tile = FileCard.model_validate_json((folder / "model.json").read_bytes()).tile
+    card = FileCard.model_validate_json((folder / "model.json").read_bytes())
+    tile = card.tile
+    # Python blends a grey model's change to a colour image in floats, which can round otherwise.
+    blends = BLENDS if card.channels == 3 else []
     sizes = [(1, 1), (37, 50), (tile, tile), (tile + 1, 9), (tile + 141, tile + 3)]
     denoisers = {
         path.suffix[1:]: hetgan_edge.open_denoiser(path)
@@ -61,8 +64,10 @@ def write_cases(folder):
         for suffix in ("ppm", "png"):
             Image.fromarray(noisy).save(folder / f"{size}.{suffix}", compress_level=1)
         for runtime, denoiser in denoisers.items():
-            for strength, chroma in FULL + BLENDS * (size == "37x50"):
-                result = hetgan_edge.denoise(noisy, model=denoiser, strength=strength)
+            for strength, chroma in FULL + blends * (size == "37x50"):
+                result = hetgan_edge.denoise(
+                    noisy, model=denoiser, strength=strength, chroma_strength=chroma
+                )
                 output = f"{size}.{runtime}.{strength}-{chroma}.ppm"
                 Image.fromarray(result).save(folder / output)
                 lines.append(f"{runtime} {strength} {chroma} {size}.ppm {output}\n")

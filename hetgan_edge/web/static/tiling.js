@@ -1,0 +1,93 @@
+// Cutting an image into tiles whose results join into exactly the whole-image result.
+
+/**
+ * @typedef {object} Card The keys of model.json that the page uses.
+ * @property {string} name
+ * @property {string} precision
+ * @property {1 | 3} channels
+ * @property {"uint8" | "float32"} onnx_type
+ * @property {number} tile
+ * @property {number} stride
+ * @property {number} halo
+ */
+
+/**
+ * Along one axis: a tile of `size` begins at `start`, and is kept from `from` up to `to`.
+ * @typedef {{start: number, size: number, from: number, to: number}} Span
+ */
+
+/** @typedef {{data: Uint8ClampedArray, width: number, height: number}} Rgba */
+
+/**
+ * @param {number} length
+ * @param {number} stride
+ */
+export const roundUp = (length, stride) => Math.ceil(length / stride) * stride;
+
+/**
+ * The smallest equal tiles that are no more numerous than tiles of the card's size.
+ * @param {number} length
+ * @param {Card} card
+ * @returns {Span[]}
+ */
+export function planAxis(length, { tile, stride, halo }) {
+  const padded = roundUp(length, stride);
+  if (padded <= tile) return [{ start: 0, size: padded, from: 0, to: length }];
+  const count = Math.ceil((padded - 2 * halo) / (tile - 2 * halo));
+  const size = roundUp((padded - 2 * halo) / count, stride) + 2 * halo;
+  const spans = [];
+  for (let from = 0; from < length;) {
+    const start = Math.min(Math.max(from - halo, 0), padded - size);
+    const to = start + size === padded ? length : start + size - halo;
+    spans.push({ start, size, from, to });
+    from = to;
+  }
+  return spans;
+}
+
+/**
+ * @param {number} index
+ * @param {number} length
+ */
+function mirror(index, length) {
+  const folded = index % (2 * length);
+  return Math.min(folded, 2 * length - 1 - folded);
+}
+
+/**
+ * Some of a tile's channels, interleaved, mirrored past the image's bottom and right edges.
+ * @param {Rgba} image
+ * @param {Span} row
+ * @param {Span} column
+ * @param {number[]} channels
+ */
+export function cut({ data, width, height }, row, column, channels) {
+  const tile = new Uint8Array(row.size * column.size * channels.length);
+  const across = Int32Array.from({ length: column.size }, (_, x) =>
+    mirror(column.start + x, width),
+  );
+  for (let y = 0, i = 0; y < row.size; y++) {
+    const line = mirror(row.start + y, height) * width;
+    for (const x of across) {
+      for (const channel of channels) tile[i++] = data[(line + x) * 4 + channel];
+    }
+  }
+  return tile;
+}
+
+/**
+ * The reverse of `cut`, without the halo.
+ * @param {Rgba} image
+ * @param {Span} row
+ * @param {Span} column
+ * @param {number[]} channels
+ * @param {Uint8Array | Uint8ClampedArray} tile
+ */
+export function paste({ data, width }, row, column, channels, tile) {
+  for (let y = row.from; y < row.to; y++) {
+    let i = ((y - row.start) * column.size + column.from - column.start) * channels.length;
+    for (let x = column.from; x < column.to; x++) {
+      for (const channel of channels) data[(y * width + x) * 4 + channel] = tile[i++];
+    }
+  }
+}
