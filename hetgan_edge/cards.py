@@ -93,6 +93,40 @@ class WeightsCard(Record):
     scores: dict[str, dict[str, float]] = Field(default_factory=dict)
 
 
+Range = Literal["0:1", "0:255", "-1:1"]
+Prediction = Literal["image", "noise", "correction"]
+
+
+class Convention(Record):
+    """How a source takes and gives pixels. It subtracts a noise, and adds a correction."""
+
+    range: Range = "0:1"
+    predicts: Prediction = "image"
+    bgr: bool = False
+
+    @property
+    def shift(self) -> float:
+        """The value of black."""
+        return float(self.range.partition(":")[0])
+
+    @property
+    def scale(self) -> float:
+        return float(self.range.partition(":")[2]) - self.shift
+
+    @property
+    def weights(self) -> tuple[int, int]:
+        """What the source's input and its output are multiplied by, to sum to the image."""
+        return {"image": (0, 1), "noise": (1, -1), "correction": (1, 1)}[self.predicts]
+
+    def __str__(self) -> str:
+        habits = {
+            f"takes pixels from {self.range.replace(':', ' to ')}": self.range != "0:1",
+            "takes BGR": self.bgr,
+            f"predicts the {self.predicts}": self.predicts != "image",
+        }
+        return " and ".join(habit for habit, held in habits.items() if held)
+
+
 class Quality(Record):
     """One file's scores, and what it loses against float."""
 
@@ -120,6 +154,7 @@ class FileCard(Record):
     macs_per_pixel: int = Field(ge=0)
     noise: Noise | None
     source_sha256: str
+    source_convention: Convention | None = None
     calibrated_on: str | None = None
     validated_on: str | None = None
     quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)

@@ -1,10 +1,11 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import hetgan_edge
 from hetgan_edge.cli.printing import (
+    AllowWorse,
     JsonFlag,
     Sigma,
     finish,
@@ -30,6 +31,21 @@ def convert(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")] = Path(
         "exported"
     ),
+    name: Annotated[
+        str | None, typer.Option(help="What to call the files. [default: the model's name]")
+    ] = None,
+    value_range: Annotated[
+        Literal["0:1", "0:255", "-1:1"] | None,
+        typer.Option("--range", help="The model's black and white. [default: found by trying]"),
+    ] = None,
+    predicts: Annotated[
+        Literal["image", "noise", "correction"] | None,
+        typer.Option(help="Noise is subtracted, a correction added. [default: found by trying]"),
+    ] = None,
+    bgr: Annotated[
+        bool | None,
+        typer.Option("--bgr/--rgb", help="The model's channel order. [default: found by trying]"),
+    ] = None,
     calib: Annotated[
         Path | None, typer.Option(help="Images to calibrate on. [default: generated]")
     ] = None,
@@ -45,6 +61,7 @@ def convert(
         bool,
         typer.Option("--allow-mixed", help="Let sensitive layers stay float to meet --max-drop."),
     ] = False,
+    allow_worse: AllowWorse = False,
     clean_targets: Annotated[
         bool,
         typer.Option(
@@ -63,6 +80,9 @@ def convert(
     android: Annotated[
         Path | None, typer.Option(help="Also put the model into this Android project's assets.")
     ] = None,
+    web: Annotated[
+        Path | None, typer.Option(help="Also write a page here that runs the model in a browser.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write .tflite and .onnx files, and measure what they cost."""
@@ -74,15 +94,21 @@ def convert(
             model,
             chosen[0] if chosen else "fp32",
             output,
+            name=name,
+            value_range=value_range,
+            predicts=predicts,
+            bgr=bgr,
             calib=calib,
             val=val,
             sigma=sigma,
             max_drop=max_drop,
             allow_mixed=allow_mixed,
+            allow_worse=allow_worse,
             clean_targets=clean_targets,
             tile=tile,
             keep_transposed=keep_transposed,
             android=android,
+            web=web,
             progress=progress,
         )
     if as_json:

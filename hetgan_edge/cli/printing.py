@@ -19,6 +19,9 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON
 Sigma = Annotated[
     float | None, typer.Option(help="Gaussian noise, in levels of 255. [default: the model's]")
 ]
+AllowWorse = Annotated[
+    bool, typer.Option("--allow-worse", help="Pass a model that does not beat its noisy input.")
+]
 Threads = Annotated[int | None, typer.Option(help="[default: all cores]")]
 
 MODEL_HELP = "A bundled name, a checkpoint, or an .onnx or .tflite file."
@@ -62,15 +65,16 @@ def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
 
 
 def say_report(report: "Report") -> None:
-    from hetgan_edge.validation.tables import cost_table, quality_table
+    from hetgan_edge.validation.tables import cost_table, parts_table, quality_table
 
     for evaluation in report.evaluations:
         say(f"{evaluation.rows[0].model} on {evaluation.data} ({evaluation.protocol} protocol)")
         say_table(quality_table(evaluation), left=2)
-        if costs := cost_table(evaluation):
-            say()
-            say("Lost against float")
-            say_table(costs, left=2)
+        for title, table in ("Lost against float", cost_table), ("PSNR by part", parts_table):
+            if rows := table(evaluation):
+                say()
+                say(title)
+                say_table(rows, left=2)
         say()
     for note in report.notes:
         say(note)

@@ -6,6 +6,7 @@ import typer
 import hetgan_edge
 from hetgan_edge.cli.printing import (
     MODEL_HELP,
+    AllowWorse,
     JsonFlag,
     Sigma,
     finish,
@@ -22,7 +23,7 @@ def validate(
     models: Annotated[list[str], typer.Argument(help=MODEL_HELP)],
     data: Annotated[
         Path | None,
-        typer.Option(help="Clean images, or noisy/ and clean/. [default: scikit-image's]"),
+        typer.Option(help="Clean images, or noisy and clean pairs. [default: scikit-image's]"),
     ] = None,
     sigma: Sigma = None,
     protocol: Annotated[
@@ -40,6 +41,7 @@ def validate(
     max_ssim_drop: Drop = None,
     max_vif_drop: Drop = None,
     max_fsim_drop: Drop = None,
+    allow_worse: AllowWorse = False,
     baseline: Annotated[
         Path | None,
         typer.Option(help="Measure the loss against this baseline.json, not against float."),
@@ -60,6 +62,7 @@ def validate(
             settings=settings,
             calib=calib,
             max_drop={name: limit for name, limit in drops.items() if limit is not None},
+            allow_worse=allow_worse,
             baseline=baseline,
             output=output,
             progress=progress,

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy.fft import fftfreq, irfft2, rfft2, rfftfreq
 from scipy.ndimage import gaussian_filter
 
-from hetgan_edge.images.pixels import Floats
+from hetgan_edge.images.pixels import Floats, to_float
 
 # These ship inside Matplotlib's wheel.
 FONTS = (
@@ -38,7 +38,7 @@ def graphic(side: int, rng: np.random.Generator) -> Floats:
     canvas = canvas.reduce(scale)
     if rng.random() < 0.85:
         _draw_text(ImageDraw.Draw(canvas), side, paper, rng)
-    image = np.asarray(canvas, np.float32) / 255
+    image = to_float(np.asarray(canvas))
     if rng.random() < 0.25:  # As a camera would see it: soft, and unevenly lit.
         light = 1 - np.linspace(0, rng.uniform(0, 0.2), side, dtype=np.float32)[:, None, None]
         image = gaussian_filter(image, rng.uniform(0.4, 1.2), axes=(0, 1)) * light
@@ -52,7 +52,9 @@ def _colour(rng: np.random.Generator) -> Colour:
         rng.integers(225, 256) - rng.integers(12, size=3),
         rng.integers(40) + rng.integers(8, size=3) * rng.integers(2),
         np.full(3, rng.integers(256)),
-        rng.permutation([0, rng.choice((0, 255, rng.integers(256))), rng.choice((255, 255, 160))]),
+        rng.permutation(
+            [0, rng.choice((0, 255, int(rng.integers(256)))), rng.choice((255, 255, 160))]
+        ),
         rng.integers(256, size=3),
     )
     red, green, blue = map(int, choices[rng.integers(len(choices))])

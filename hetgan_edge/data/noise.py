@@ -97,9 +97,7 @@ class CameraNoise(Record):
         return "simulated camera noise" + f" of shot {low:g}" * (low == high)
 
 
-def _in_strips(
-    image: Pixels, change: Callable[[Floats, slice], Pixels], margin: int = 0
-) -> Pixels:
+def _in_strips(image: Pixels, change: Callable[[Floats, slice], Pixels], margin: int = 0) -> Pixels:
     """Join what `change` makes of each strip of rows, which it sees with `margin` more each way."""
     step, strips = max(STRIP_PIXELS // image.shape[1], 1), []
     for top in range(0, len(image), step):

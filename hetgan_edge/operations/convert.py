@@ -3,28 +3,34 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetgan_edge.cards import FileCard
+from pydantic import TypeAdapter
+
+from hetgan_edge.cards import Convention, FileCard, Name, Prediction, Range
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.defaults import DEFAULT_MODEL
-from hetgan_edge.errors import InputError
+from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.operations.android import assets_folder
+from hetgan_edge.operations.convention import with_convention
+from hetgan_edge.operations.destination import Destination
 from hetgan_edge.operations.exporter import FORMATS, Export, Exporter
 from hetgan_edge.operations.options import Model, check_budget, choose_noise, given_noise
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.outputs import refuse_to_replace, require_writable, write_files
+from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
-from hetgan_edge.validation.evaluate import Row, evaluate
-from hetgan_edge.validation.gate import Limits
+from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.gate import Limits, not_denoising
+from hetgan_edge.validation.parts import evaluate_parts, worst_part
 from hetgan_edge.validation.protocols import open_images
 from hetgan_edge.validation.report import Report
+from hetgan_edge.web.page import prepare_page
 
 INT8_BUDGET = 0.1
 
 
 @dataclass(frozen=True)
 class ConvertResult:
-    """If the budget was missed, `card` is None and `files` holds only the report."""
+    """If the gate failed, `card` is None and `files` holds only the report."""
 
     report: Report
     card: FileCard | None
@@ -40,51 +46,66 @@ def convert(
     precision: str = "fp32",
     output: str | Path = "exported",
     *,
+    name: str | None = None,
+    value_range: Range | None = None,
+    predicts: Prediction | None = None,
+    bgr: bool | None = None,
     calib: str | Path | None = None,
     val: str | Path | None = None,
     sigma: float | None = None,
     max_drop: float | None = None,
     allow_mixed: bool = False,
+    allow_worse: bool = False,
     clean_targets: bool = False,
     tile: int | None = None,
     keep_transposed: bool = False,
     android: str | Path | None = None,
+    web: str | Path | None = None,
     progress: Progress = silent,
 ) -> ConvertResult:
     """Write `<name>.<precision>.tflite`, `.onnx` and `.json`, and a report, to `output`.
 
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
     precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
+    Whichever of `value_range`, `predicts` and `bgr` is not given is found by trying the model.
+    An int8 or gated model must beat its noisy input, unless `allow_worse`.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
     With `android`, the three files also go into that project's assets.
+    With `web`, that folder gets a page that runs the model in a browser.
     """
     attempts = _attempts(precision, allow_mixed)
     if clean_targets and not (calib and any(setting.trained for setting in attempts)):
         raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
     check_budget(max_drop)
+    Convention.parse({"range": value_range or "0:1", "predicts": predicts or "image"}, "convert")
+    if name is not None:
+        with blaming("--name", "cannot be a file's name"):
+            TypeAdapter(Name).validate_python(name)
     limits = Limits(psnr=INT8_BUDGET if max_drop is None and precision == "int8" else max_drop)
     folder, asked, images = Path(output), given_noise(sigma), open_images(val)
     calibration = None if calib is None else list_samples(Path(calib))
     require_writable(folder)
     assets = None if android is None else assets_folder(Path(android))
+    page = None if web is None else prepare_page(Path(web))
     progress("Reading the model", 0.0)
     source = open_source(model)
-    names = (f"{source.name}.{precision}.{suffix}" for suffix in FORMATS)
-    targets = [place / name for name in names for place in (folder, assets) if place]
-    refuse_to_replace([source.path] if source.path else [], targets)
+    source = replace(source, name=name or source.name)
+    destination = Destination(source, precision, [place for place in (folder, assets) if place])
+    destination.check(page.paths if page else [])
 
     notes: list[str] = []
-    paired = images.paired and bool(calibration and calibration[0].noisy)
+    paired = images.paired and bool(calibration and all(s.noisy for s in calibration))
+    if asked and paired:
+        raise InputError(
+            "--calib and --val hold pairs, which have their own noise; leave --sigma out"
+        )
     noise = choose_noise(asked, source.noise, source.name, notes, needed=not paired)
-    exporter = Exporter(
-        replace(source, noise=source.noise or asked),
-        noise,
-        calibration,
-        tile,
-        progress,
-        clean_targets,
+    source, convention = with_convention(
+        source, noise, calibration, notes, value_range=value_range, predicts=predicts, bgr=bgr
     )
+    source = replace(source, noise=source.noise or asked)
+    exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention)
     quantized = attempts[0].weights == "int8"
     if quantized and calib is None:
         notes.append("Calibrated on generated dead-leaves images. Pass --calib to use your own.")
@@ -92,34 +113,63 @@ def convert(
         notes.append("QAT on clean targets also fine-tunes, which can hide what int8 costs.")
     if val is None:
         notes.append("Validated on scikit-image's sample photos. Pass --val to use your own.")
+    elif asked and images.paired:
+        notes.append("--sigma is the calibration images' noise. The --val pairs have their own.")
 
+    must_denoise = (quantized or limits.any) and not allow_worse
     reference = exporter(SETTINGS["fp32"]).candidate("tflite")
-    rows: list[Row] = []
+    tried: list[Evaluation] = []
     for setting in attempts:
         export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
         written = [export.candidate(suffix) for suffix in FORMATS]
         candidates = written if setting.name == "fp32" else [reference, *written]
-        evaluation = evaluate(candidates, images, noise, progress)
-        export = export.measured(evaluation.rows[-2:], evaluation.data)
+        parts = evaluate_parts(candidates, images, noise, progress)
+        worst = worst_part(parts)
+        export = export.measured(worst.rows[-2:], worst.data)
         files = export.files(folder)
-        rows[:1] = evaluation.rows[:-2]
-        for row in evaluation.rows[-2:]:
-            rows.append(replace(row, size_bytes=len(files[folder / row.file])))
-        if not (failures := limits.failures(rows[-2:])):
+        tried = _with_attempt(tried, parts, {path.name: len(data) for path, data in files.items()})
+        faults = not_denoising(parts)
+        failures = (faults if must_denoise else []) + limits.failures(parts)
+        # No other setting can mend a float model that does not denoise.
+        hopeless = must_denoise and len(faults) == len(candidates)
+        if hopeless or not failures:
             break
 
-    if precision == "int8":
-        notes.append(_verdict(export, rows, limits, failed=bool(failures), allow_mixed=allow_mixed))
-    if len(export.tflite_graph.nodes) > len(export.graph.nodes):
-        notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
+    evaluation = worst_part(tried)
+    notes += [] if must_denoise else faults[:1]
+    if hopeless:
+        notes.append(
+            f"{source.name} does not denoise under any range, prediction or channel order that "
+            "was tried, so no model was written. Check --sigma, or pass --allow-worse."
+        )
+    elif precision == "int8":
+        notes.append(_verdict(export, evaluation, limits, bool(failures), allow_mixed))
+    if failures:
+        files, failures = {}, failures + destination.left_over()
+    else:
+        files |= export.files(assets) if assets else {}
+        files |= page.files(export.card, export.contents("onnx")) if page else {}
+        if len(export.tflite_graph.nodes) > len(export.graph.nodes):
+            notes.append(
+                "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
+            )
     layers = exporter.quantizer.sensitivities if export.graph.grids else {}
-    report = Report(
-        [replace(evaluation, rows=rows)], notes, failures, {source.name: layers} if layers else {}
-    )
-    files |= export.files(assets) if assets else {}
-    files = ({} if failures else files) | report.files(folder)
+    report = Report([evaluation], notes, failures, {source.name: layers} if layers else {})
+    files |= report.files(folder)
     write_files(files)
     return ConvertResult(report, None if failures else export.card, list(files))
+
+
+def _with_attempt(
+    earlier: list[Evaluation], parts: list[Evaluation], sizes: dict[str, int]
+) -> list[Evaluation]:
+    """Each part with the rows of `earlier` attempts, and then this one's at their final size."""
+    joined = []
+    for index, part in enumerate(parts):
+        before = earlier[index].rows if earlier else part.rows[:-2]
+        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[-2:]]
+        joined.append(replace(part, rows=before + written))
+    return joined
 
 
 def _attempts(precision: str, allow_mixed: bool) -> list[Setting]:
@@ -133,13 +183,16 @@ def _attempts(precision: str, allow_mixed: bool) -> list[Setting]:
 
 
 def _verdict(
-    export: Export, rows: list[Row], limits: Limits, failed: bool, allow_mixed: bool
+    export: Export, evaluation: Evaluation, limits: Limits, failed: bool, allow_mixed: bool
 ) -> str:
     budget = f"the budget of {limits.psnr:g} dB"
     if failed:
         advice = "a larger --max-drop" if allow_mixed else "--allow-mixed, or a larger --max-drop"
         return f"No setting met {budget}, so no model was written. Try --calib, {advice}."
-    verdict = f"{export.card.setting} met {budget}."
+    rows = evaluation.rows
+    loss = max(row.drop.psnr for row in rows[-2:] if row.drop)
+    worst = f"it loses {loss:z.3f} dB at worst ({evaluation.condition})"
+    verdict = f"{export.card.setting} met {budget}: {worst}."
     if export.graph.integer:
         return verdict
     floats = sum(not node.integer for node in export.graph.nodes)

@@ -1,17 +1,18 @@
 """One source model, as the files of any setting."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetgan_edge.cards import CARD_KEY, LARGEST_TILE, FileCard, Quality
+from hetgan_edge.cards import CARD_KEY, LARGEST_TILE, Convention, FileCard, Quality
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
-from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
-from hetgan_edge.graph.ir import Graph
+from hetgan_edge.graph.geometry import Geometry, macs_per_pixel, measure_geometry
+from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.options import Model
 from hetgan_edge.operations.source import Source, open_source
@@ -19,10 +20,19 @@ from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import open_bytes
-from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.runtime.tiling import plan_axis, round_up
 from hetgan_edge.validation.evaluate import Candidate, Row
 
 FORMATS = ("tflite", "onnx")
+
+# Phones' usual 12 MP photos, and how many times their pixels a default tile may compute.
+USUAL_PHOTOS = ((3000, 4000), (3024, 4032))
+MOST_COMPUTED = 1.4
+LARGEST_DEFAULT_TILE = 1280
+
+
+class NothingToQuantizeError(InputError):
+    """An int8 setting would leave this model in float."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,24 @@ class Export:
         )
 
 
+def default_tile(geometry: Geometry) -> int:
+    """From about twelve halos up, the first tile that wastes little of a usual photo.
+
+    A static file's last row and column of tiles overlap the others, so the waste is not steady.
+    """
+
+    def computed(tile: int) -> float:
+        return max(
+            math.prod(len(plan_axis(side, geometry, tile, True)) * tile / side for side in photo)
+            for photo in USUAL_PHOTOS
+        )
+
+    halo, step = geometry.halo, math.lcm(geometry.stride, 16)
+    first = round_up(min(max(round_up(12 * halo, 128), 256), max(4 * halo, 1024)), geometry.stride)
+    tiles = [first, *range(round_up(first + 1, step), LARGEST_DEFAULT_TILE + 1, step)]
+    return min(tiles, key=lambda tile: max(computed(tile), MOST_COMPUTED))
+
+
 class Exporter:
     """`calibration` is empty for generated images. `tile` is the TFLite file's."""
 
@@ -82,12 +110,12 @@ class Exporter:
         tile: int | None = None,
         progress: Progress = silent,
         clean_targets: bool = False,
+        convention: Convention | None = None,
     ) -> None:
         self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
+        self.convention = convention
         stride, halo = self.geometry.stride, self.geometry.halo
-        # At twelve halos, a third more pixels are computed than kept.
-        self.tile = round_up(min(max(round_up(12 * halo, 128), 256), max(4 * halo, 1024)), stride)
-        self.tile = self.tile if tile is None else tile
+        self.tile = default_tile(self.geometry) if tile is None else tile
         if self.tile % stride or not 2 * halo < self.tile <= LARGEST_TILE:
             raise InputError(
                 f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
@@ -101,6 +129,13 @@ class Exporter:
 
     def __call__(self, setting: Setting, precision: str | None = None) -> Export:
         graph = self.quantizer(setting)
+        convs = [node.op for node in graph.nodes if isinstance(node.op, Conv)]
+        if setting.weights == "int8" and not graph.integer:
+            if all(op.weight_scale is None for op in convs):
+                layers = "depthwise-separable " * (setting.activations == "separable")
+                raise NothingToQuantizeError(
+                    f"{self.source.name}: has no {layers}layer for {setting.name} to quantize"
+                )
         card = FileCard(
             name=self.source.name,
             precision=precision or setting.name,
@@ -115,6 +150,7 @@ class Exporter:
             macs_per_pixel=macs_per_pixel(self.source.graph),
             noise=self.source.noise,
             source_sha256=self.source.sha256,
+            source_convention=self.convention,
             calibrated_on=self.calibrated_on if setting.weights == "int8" else None,
         )
         return Export(graph, card)

@@ -2,21 +2,21 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
-from pathlib import Path
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.pixels import Pixels, from_float, to_float
+from hetgan_edge.images.pixels import Pixels, to_float
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.validation.metrics.psnr import psnr
-from hetgan_edge.validation.protocols import Case, Images
+from hetgan_edge.validation.protocols import Case, Images, as_8_bit
 from hetgan_edge.validation.scores import Scores
 
 CROP_SIDE = 96
@@ -24,9 +24,17 @@ CROP_SIDE = 96
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """`origin` is the folder that the model came from, of which tables show only `folder`."""
+
     model: str
     setting: str
     denoiser: Denoiser
+    origin: PurePath = field(default_factory=PurePath)
+    folder: PurePath = field(default_factory=PurePath)
+
+    @property
+    def path(self) -> PurePath:
+        return self.origin / PurePath(self.denoiser.name).name
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +72,7 @@ class Row:
     worst_drop: float | None = None
     agreement: float | None = None
     crops: Crops | None = field(default=None, repr=False, compare=False)
+    path: PurePath = field(default=PurePath(), repr=False, compare=False)
 
     @property
     def scores(self) -> Scores:
@@ -72,13 +81,19 @@ class Row:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The files of one model on one set of images, and the scores of the noisy input."""
+    """The files of one model on one set of images, and the scores of the noisy input.
+
+    `condition` is the end of `data`, and tells it from the model's other `parts`.
+    """
 
     data: str
+    condition: str
     protocol: str
     inputs_sha256: str
     noisy: Scores
     rows: list[Row]
+    gated: bool = True
+    parts: "tuple[Evaluation, ...]" = ()
 
 
 class _Tally:
@@ -92,22 +107,24 @@ class _Tally:
         self.worst: tuple[float, str, Crops] | None = None
 
     def run(self, case: Case) -> Pixels:
-        """Score the case, and give the output in levels."""
+        """Score the case, and give the output."""
         started = time.perf_counter()
         output = self.candidate.denoiser(case.noisy)
         # The quickest image counts, since a runtime sets itself up on the first of each size.
         taken = (time.perf_counter() - started) * 1e9 / output[..., 0].size
         self.ms_per_megapixel = min(self.ms_per_megapixel, taken)
-        output = to_float(output).clip(0, 1)
+        if output.dtype.kind == "f":
+            output.clip(0, 1, out=output)
         self.images[case.name] = case.reference.measure(output)
-        return output * 255
+        return output
 
     def compare(self, case: Case, output: Pixels, reference: Pixels, reference_psnr: float) -> None:
-        self.against_float.append(psnr(reference, output))
-        self.shifts.append((output - reference).mean((0, 1), dtype=np.float64))
+        self.against_float.append(psnr(reference, output, as_levels=_levels))
+        shifts = [strip.sum((0, 1), dtype=np.float64) for strip in _differences(reference, output)]
+        self.shifts.append(np.sum(shifts, axis=0) / output[..., 0].size)
         drop = reference_psnr - self.images[case.name].psnr
         if self.worst is None or drop > self.worst[0]:
-            self.worst = drop, case.name, _crops(to_float(case.noisy) * 255, reference, output)
+            self.worst = drop, case.name, _crops(case.noisy, reference, output)
 
     def row(self, reference: "_Tally | None") -> Row:
         candidate, scores = self.candidate, Scores.mean(self.images.values())
@@ -122,15 +139,16 @@ class _Tally:
                 "crops": self.worst[2],
             }
         return Row(
-            candidate.model,
+            (candidate.folder / candidate.model).as_posix(),
             candidate.setting,
-            Path(candidate.denoiser.name).name,
+            (candidate.folder / candidate.path.name).as_posix(),
             candidate.denoiser.engine.runtime,
             len(candidate.denoiser.data),
             self.ms_per_megapixel,
             **asdict(scores),
             images=self.images,
             agreement=float(np.mean(self.agreements)) if self.agreements else None,
+            path=candidate.path,
             **compared,
         )
 
@@ -143,7 +161,7 @@ def evaluate(
 ) -> Evaluation:
     """Score files of one model. If the first is `fp32`, the rest are compared with it."""
     for candidate in candidates:
-        if images.protocol == "paper" and candidate.denoiser.engine.quantized:
+        if images.protocol == "paper" and candidate.denoiser.engine.integer_activations:
             raise InputError(
                 f"{candidate.denoiser.name}: is quantized, so it cannot be given the paper "
                 "protocol's unclipped noise; use --protocol device"
@@ -155,31 +173,47 @@ def evaluate(
     for case in images.cases(candidates[0].denoiser.engine.channels, noise):
         progress("Validating", len(noisy) / len(images.samples))
         noisy.append(case.reference.measure(case.noisy))
-        stored = (from_float(to_float(image), np.uint8) for image in (case.clean, case.noisy))
-        digests.append(hashlib.sha256(np.stack(list(stored)).tobytes()).digest())
+        digests.append(
+            hashlib.sha256(np.stack([*map(as_8_bit, (case.clean, case.noisy))]).tobytes()).digest()
+        )
         outputs = [tallies[0].run(case)]
         for previous, tally in pairwise(tallies):
             outputs[1:] = [outputs[-1], tally.run(case)]
             if reference:
                 tally.compare(case, outputs[-1], outputs[0], reference.images[case.name].psnr)
             if previous.candidate.setting == tally.candidate.setting:
-                tally.agreements.append(psnr(*outputs[1:]))
+                tally.agreements.append(psnr(*outputs[1:], as_levels=_levels))
     rows = [tally.row(reference) for tally in tallies]
     digest = hashlib.sha256(b"".join([images.protocol.encode(), *sorted(digests)])).hexdigest()
-    return Evaluation(images.describe(noise), images.protocol, digest, Scores.mean(noisy), rows)
+    return Evaluation(
+        images.describe(noise),
+        images.condition(noise),
+        images.protocol,
+        digest,
+        Scores.mean(noisy),
+        rows,
+    )
+
+
+def _differences(reference: Pixels, output: Pixels) -> Iterator[Pixels]:
+    """In levels, half a crop's rows at a time, so that a large photo is never held as floats."""
+    for top in range(0, len(output), CROP_SIDE // 2):
+        rows = slice(top, top + CROP_SIDE // 2)
+        yield _levels(output[rows]) - _levels(reference[rows])
+
+
+def _levels(pixels: Pixels) -> Pixels:
+    return to_float(pixels) * 255
 
 
 def _crops(noisy: Pixels, reference: Pixels, output: Pixels) -> Crops:
-    error = np.square(output - reference).sum(2)
     half = CROP_SIDE // 2
-    for axis in (0, 1):
-        error = np.add.reduceat(error, np.arange(0, error.shape[axis], half), axis)
+    columns = np.array([np.square(s).sum((0, 2)) for s in _differences(reference, output)])
+    error = np.add.reduceat(columns, np.arange(0, output.shape[1], half), 1)
     cell = np.unravel_index(error.argmax(), error.shape)
     top, left = (
         max(min(int(index) * half - half // 2, side - CROP_SIDE), 0)
         for index, side in zip(cell, noisy.shape, strict=False)
     )
     window = np.s_[top : top + CROP_SIDE, left : left + CROP_SIDE]
-    return Crops(
-        *(from_float(image[window] / 255, np.uint8) for image in (noisy, reference, output))
-    )
+    return Crops(*(as_8_bit(image[window]).copy() for image in (noisy, reference, output)))

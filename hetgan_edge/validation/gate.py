@@ -1,10 +1,16 @@
-"""Limits on how much quality may be lost."""
+"""Limits on how much quality may be lost, and the check that a model denoises at all."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+import numpy as np
 
 from hetgan_edge.records import Record
-from hetgan_edge.validation.evaluate import Row
+from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.metrics.psnr import IDENTICAL
 from hetgan_edge.validation.scores import Scores
+
+# In dB. A model that changes nothing gains less, even with int8's rounding.
+LEAST_GAIN = 0.01
 
 
 class Limits(Record):
@@ -21,17 +27,40 @@ class Limits(Record):
     def any(self) -> bool:
         return bool(self.model_dump(exclude_none=True))
 
-    def exceeded(self, subject: str, drop: Scores, against: str) -> list[str]:
-        return [
-            f"{subject} loses {getattr(drop, name):.4f} {name.upper()} against {against}; "
-            f"the limit is {limit:g}"
-            for name, limit in self.model_dump(exclude_none=True).items()
-            if not getattr(drop, name) <= limit
-        ]
+    def exceeded(
+        self, subject: str, drops: Sequence[tuple[Scores, str]], against: str
+    ) -> list[str]:
+        """A line for each limit broken by the worst of `drops`, each named by its condition."""
+        lines = []
+        for name, limit in self.model_dump(exclude_none=True).items():
+            losses = [(getattr(drop, name), condition) for drop, condition in drops]
+            if broken := [loss for loss in losses if not loss[0] <= limit]:
+                loss, condition = max(broken)
+                lines.append(
+                    f"{subject} loses {loss:.4f} {name.upper()} against {against} ({condition}); "
+                    f"the limit is {limit:g}"
+                )
+        return lines
 
-    def failures(self, rows: Iterable[Row]) -> list[str]:
-        """A line for each limit that a row breaks, against float."""
-        compared = ((f"{row.file} ({row.setting})", row.drop) for row in rows)
-        return [
-            line for name, drop in compared if drop for line in self.exceeded(name, drop, "float")
-        ]
+    def failures(self, parts: Sequence[Evaluation]) -> list[str]:
+        """A line for each limit that one of a model's files breaks, against float."""
+        lines = []
+        for index, row in enumerate(parts[0].rows):
+            gated = [(part.rows[index].drop, part.condition) for part in parts if part.gated]
+            drops = [(drop, condition) for drop, condition in gated if drop]
+            lines += self.exceeded(f"{row.file} ({row.setting})", drops, "float")
+        return lines
+
+
+def not_denoising(parts: Sequence[Evaluation], least_gain: float = LEAST_GAIN) -> list[str]:
+    """A line for each of a model's files that, over the noisy parts, does not beat its input."""
+    noisy = [part for part in parts if part.gated and part.noisy.psnr < IDENTICAL]
+    lines = []
+    for index, row in enumerate(parts[0].rows if noisy else ()):
+        before, after = np.mean([(p.noisy.psnr, p.rows[index].psnr) for p in noisy], axis=0)
+        if not after - before >= least_gain:
+            lines.append(
+                f"{row.file} ({row.setting}) does not beat its noisy input: it turns "
+                f"{before:.2f} dB into {after:.2f} dB"
+            )
+    return lines

@@ -64,6 +64,7 @@ class Images:
     protocol: Protocol = "device"
     crop: int | None = None
     dim: bool = False
+    built_in: bool = False
 
     @property
     def paired(self) -> bool:
@@ -103,8 +104,8 @@ def as_8_bit(pixels: Pixels) -> Pixels:
 
 def _dimmed(clean: Pixels) -> Pixels:
     middle = to_pillow(centre_crop(clean, len(clean) // DIM_ZOOM))
-    enlarged = np.atleast_3d(middle.resize(clean.shape[1::-1], Image.Resampling.BICUBIC))
-    return np.rint(enlarged * DIM_EXPOSURE).astype(np.uint8)
+    enlarged = np.asarray(middle.resize(clean.shape[1::-1], Image.Resampling.BICUBIC))
+    return np.rint(enlarged.reshape(clean.shape) * DIM_EXPOSURE).astype(np.uint8)
 
 
 def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Images:
@@ -117,4 +118,4 @@ def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Ima
     paths = [Path(str(files("skimage") / "data" / name)) for name in SAMPLE_PHOTOS]
     samples = [Sample(path.name, read_size(path), path) for path in paths]
     name = f"{SAMPLE_SIDE}-pixel crops of {len(samples)} scikit-image sample photos"
-    return Images(name, samples, protocol, SAMPLE_SIDE)
+    return Images(name, samples, protocol, SAMPLE_SIDE, built_in=True)

@@ -10,7 +10,10 @@ from hetgan_edge.validation.evaluate import Evaluation, Row
 
 @dataclass(frozen=True)
 class Report:
-    """`sensitivity` is, by model and layer, the squared error that layer alone causes in int8."""
+    """`evaluations` has each model's worst part, which holds the other parts.
+
+    `sensitivity` is, by model and layer, the squared error that layer alone causes in int8.
+    """
 
     evaluations: list[Evaluation]
     notes: list[str] = field(default_factory=list)
@@ -26,19 +29,17 @@ class Report:
         return [row for evaluation in self.evaluations for row in evaluation.rows]
 
     def as_json(self) -> dict[str, Any]:
-        rows = [
-            {key: value for key, value in asdict(row).items() if key != "crops"}
-            | {"data": run.data, "protocol": run.protocol, "noisy": asdict(run.noisy)}
-            for run in self.evaluations
-            for row in run.rows
-        ]
         summary = {
             "format": 1,
             "passed": self.passed,
             "failures": self.failures,
             "notes": self.notes,
         }
-        return summary | {"rows": rows, "sensitivity": self.sensitivity}
+        return summary | {
+            "rows": _json_rows(self.evaluations),
+            "parts": _json_rows([part for run in self.evaluations for part in run.parts]),
+            "sensitivity": self.sensitivity,
+        }
 
     def files(self, folder: Path) -> dict[Path, bytes]:
         from hetgan_edge.validation.report_page import render_page
@@ -48,3 +49,13 @@ class Report:
             folder / "report.html": page.encode(errors="replace"),
             folder / "report.json": json.dumps(self.as_json(), indent=2).encode(),
         }
+
+
+def _json_rows(evaluations: list[Evaluation]) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in asdict(row).items() if key not in ("crops", "path")}
+        | {"data": run.data, "protocol": run.protocol, "noisy": asdict(run.noisy)}
+        | {"gated": run.gated}
+        for run in evaluations
+        for row in run.rows
+    ]

@@ -56,3 +56,18 @@ def cost_table(evaluation: Evaluation) -> Table:
         "worst image",
     ]
     return [heading, *rows] if rows else []
+
+
+def parts_table(evaluation: Evaluation) -> Table:
+    """Each file's PSNR, or its drop if it has one, part by part; empty if there is one part."""
+    heading = [" ".join(label(row)) + " drop" * bool(row.drop) for row in evaluation.rows]
+    rows = [
+        [
+            part.condition,
+            "yes" if part.gated else "no",
+            f"{part.noisy.psnr:.3f}",
+            *(f"{row.drop.psnr if row.drop else row.psnr:z.3f}" for row in part.rows),
+        ]
+        for part in evaluation.parts
+    ]
+    return [["part", "gated", "input", *heading], *rows] if len(rows) > 1 else []

@@ -9,7 +9,11 @@ from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
 import hetgan_edge
+from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.models.catalogue import bundled_int8
+from hetgan_edge.operations.exporter import default_tile
 from hetgan_edge.quant import channel_ranges, qat
+from hetgan_edge.runtime.tiling import plan_axis
 from tests.support import distance, export, photo, save_image, with_noise
 
 NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
@@ -18,7 +22,7 @@ NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", 
 @pytest.fixture(scope="module")
 def converted(model, clean, tmp_path_factory):
     return hetgan_edge.convert(
-        model, "int8", tmp_path_factory.mktemp("out"), val=clean, sigma=20, tile=64
+        model, "int8", tmp_path_factory.mktemp("out"), val=clean, sigma=30, tile=64
     )
 
 
@@ -32,7 +36,7 @@ def test_int8_writes_both_files_a_card_and_a_report(converted):
     assert [path.name for path in converted.files] == NAMES
     assert sorted(path.name for path in converted.files[0].parent.iterdir()) == sorted(NAMES)
     card = json.loads(converted.files[2].read_text())
-    assert (card["format"], card["tile"], card["halo"], card["noise"]["sigma"]) == (1, 64, 1, 20)
+    assert (card["format"], card["tile"], card["halo"], card["noise"]["sigma"]) == (1, 64, 1, 30)
     for path in converted.files[:2]:
         assert hetgan_edge.open_denoiser(path).engine.card.model_dump(mode="json") == card
 
@@ -65,7 +69,7 @@ def test_transposed_convolutions_become_depth_to_space_unless_kept(cli, clean, t
     (source := tmp_path / "up.onnx").write_bytes(export(network).SerializeToString())
     outputs = []
     for flags, transposed in (((), 1), (("--keep-transposed",), 3)):
-        common = "--setting", "int8-minmax", "--val", clean, "-o", tmp_path
+        common = "--setting", "int8-minmax", "--allow-worse", "--val", clean, "-o", tmp_path
         assert cli("convert", source, *common, *flags)[0] == 0
         denoiser = hetgan_edge.open_denoiser(tmp_path / "up.int8-minmax.tflite")
         counts = denoiser.engine.operators().counts
@@ -76,7 +80,7 @@ def test_transposed_convolutions_become_depth_to_space_unless_kept(cli, clean, t
 
 
 def test_the_cards_quality_is_that_of_the_written_files(converted, model, clean):
-    report = hetgan_edge.validate([*converted.files[:2], model], clean, sigma=20)
+    report = hetgan_edge.validate([*converted.files[:2], model], clean, sigma=30)
     assert [row.setting for row in report.rows] == ["fp32", "int8-ptq", "int8-ptq"]
     for row, quality in zip(report.rows[1:], converted.card.quality.values(), strict=True):
         assert (row.psnr, row.drop.psnr) == pytest.approx(
@@ -88,14 +92,14 @@ def test_the_cards_quality_is_that_of_the_written_files(converted, model, clean)
 
 
 def test_the_same_inputs_give_the_same_bytes(converted, model, clean, tmp_path):
-    again = hetgan_edge.convert(model, "int8", tmp_path, val=clean, sigma=20, tile=64)
+    again = hetgan_edge.convert(model, "int8", tmp_path, val=clean, sigma=30, tile=64)
     assert [path.read_bytes() for path in again.files[:3]] == [
         path.read_bytes() for path in converted.files[:3]
     ]
 
 
 def test_with_no_data_it_says_what_it_used(cli, checkpoint, tmp_path):
-    status, output, errors = cli("convert", checkpoint, "--int8", "-o", tmp_path)
+    status, output, errors = cli("convert", checkpoint, "--int8", "--allow-worse", "-o", tmp_path)
     assert status == 0
     assert all(
         words in output
@@ -166,3 +170,38 @@ def test_android_assets_get_the_model_and_its_card(model, clean, tmp_path):
     hetgan_edge.convert(model, "int8", tmp_path / "out", val=clean, android=tmp_path / "project")
     for name in NAMES[:3]:
         assert (main / "assets" / name).read_bytes() == (tmp_path / "out" / name).read_bytes()
+
+
+def test_a_failed_gate_names_the_earlier_files_and_keeps_them(cli, model, clean, tmp_path):
+    common = "convert", model, "--setting", "int8-minmax", "--val", clean, "-o", tmp_path
+    assert cli(*common)[0] == 0
+    earlier = {path: path.read_bytes() for path in tmp_path.glob("tiny.*")}
+    status, _, errors = cli(*common, "--max-drop", "-1")
+    assert status == 1 and "an earlier run left" in errors and len(earlier) == 3
+    assert all(str(path) in errors and path.read_bytes() == earlier[path] for path in earlier)
+    assert "an earlier run left" in (tmp_path / "report.html").read_text()
+
+
+def test_a_namesake_does_not_replace_a_bundled_models_files(model, clean, tmp_path):
+    shutil.copy(bundled_int8("edge-photo").with_suffix(".json"), tmp_path)
+    source = shutil.copy(model, tmp_path / "edge-photo.onnx")
+    with pytest.raises(hetgan_edge.InputError, match="pass --name"):
+        hetgan_edge.convert(source, "int8", tmp_path, val=clean)
+    result = hetgan_edge.convert(source, "int8", tmp_path, val=clean, name="mine")
+    assert (result.files[0].name, result.card.name) == ("mine.int8.tflite", "mine")
+    with pytest.raises(hetgan_edge.InputError, match="--name"):
+        hetgan_edge.convert(source, "int8", tmp_path, val=clean, name="../mine")
+
+
+def test_int8_dsc_needs_a_separable_layer(model, clean, tmp_path):
+    with pytest.raises(hetgan_edge.InputError, match="no depthwise-separable layer"):
+        hetgan_edge.convert(model, "int8-dsc", tmp_path, val=clean)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_default_tile_computes_little_more_than_a_12_mp_photo():
+    for halo in (8, 32, 64, 80):
+        geometry = Geometry(8, halo)
+        tile = default_tile(geometry)
+        counts = [len(plan_axis(side, geometry, tile, fixed=True)) for side in (4000, 3000)]
+        assert counts[0] * counts[1] * tile**2 <= 1.4 * 12e6 and tile <= 1136

@@ -48,8 +48,9 @@ def test_all_settings_are_scored_in_both_formats(cli, model, clean, tmp_path, mo
     rows = json.loads(output)["rows"]
     assert status == 0
     assert [(row["setting"], row["runtime"]) for row in rows] == [
-        (s, r) for s in SETTINGS for r in ("litert", "onnxruntime")
+        (s, r) for s in SETTINGS if s != "int8-dsc" for r in ("litert", "onnxruntime")
     ]
+    assert any("for int8-dsc to quantize" in note for note in json.loads(output)["notes"])
     assert all(
         abs(row["drop"]["psnr"]) < 0.1 and row["psnr_against_float"] > 45 for row in rows[1:]
     )
@@ -90,3 +91,43 @@ def test_a_baseline_holds_for_renamed_images_but_not_other_noise(model, clean, t
     assert baseline.read_bytes() == saved
     with pytest.raises(InputError, match="other images or noise"):
         hetgan_edge.validate(model, clean, sigma=10, baseline=baseline)
+
+
+def two_of_one_name(model, folder):
+    good, poor = (folder / name / model.name for name in ("good", "poor"))
+    good.parent.mkdir(), poor.parent.mkdir()
+    onnx.save(export(Net(lambda m, x: 0.8 * x + 0.2 * m.a(x), a=smoother())), poor)
+    return shutil.copy(model, good), poor
+
+
+def test_files_of_one_name_have_their_own_baseline_entries(model, clean, tmp_path):
+    good, poor = two_of_one_name(model, tmp_path)
+    report = hetgan_edge.validate([poor, good], clean, output=tmp_path)
+    assert [row.file for row in report.rows] == ["poor/tiny.onnx", "good/tiny.onnx"]
+    baseline = tmp_path / "baseline.json"
+    hetgan_edge.assert_quality([good, poor], clean, baseline=baseline)
+    shutil.copy(poor, good)
+    for models in [poor, good], good:
+        with pytest.raises(AssertionError, match="PSNR against the baseline"):
+            hetgan_edge.assert_quality(models, clean, baseline=baseline)
+
+
+def test_a_baseline_that_cannot_tell_two_files_apart_is_refused(model, clean, tmp_path):
+    good, poor = two_of_one_name(model, tmp_path)
+    hetgan_edge.validate(poor, clean, output=tmp_path)
+    baseline = tmp_path / "baseline.json"
+    with pytest.raises(InputError, match="could be those of"):
+        hetgan_edge.validate([poor, good], clean, baseline=baseline)
+    (entry,) = json.loads(baseline.read_text())["entries"]
+    baseline.write_text(json.dumps({"entries": [entry, entry | {"psnr": 40}]}))
+    with pytest.raises(InputError, match="two files named tiny"):
+        hetgan_edge.validate(good, clean, baseline=baseline)
+
+
+def test_sigma_is_refused_on_pairs(model, tmp_path):
+    for half in "clean", "noisy":
+        save_image(tmp_path / half / "a.png", photo(30, 30))
+    with pytest.raises(InputError, match="leave --sigma out"):
+        hetgan_edge.validate(model, tmp_path, sigma=10)
+    with pytest.raises(InputError, match="leave --sigma out"):
+        hetgan_edge.convert(model, "int8", tmp_path, calib=tmp_path, val=tmp_path, sigma=10)

@@ -46,4 +46,5 @@ def test_an_edge_checkpoint_scores_as_it_did_on_the_default_photos():
         baseline=stored / "float-baseline.json",
         max_drop=1e-4,
     )
-    assert not [failure for failure in report.failures if "baseline" in failure]
+    assert report.passed
+    assert any("holds 1 of old.fp32.tflite's 10 parts" in note for note in report.notes)

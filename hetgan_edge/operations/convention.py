@@ -1,0 +1,61 @@
+"""Trying a source's conventions on real photos, and folding in the one that it follows."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hetgan_edge.cards import Convention
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, principal
+from hetgan_edge.runtime.convention import find_convention
+from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.validation.protocols import open_images
+
+if TYPE_CHECKING:
+    from hetgan_edge.operations.source import Source
+
+PATCHES = 12
+PATCH_SIDE = 64
+DARK_PATCHES = 4
+DARK_EXPOSURE = 0.3
+
+
+def try_conventions(
+    denoiser: Denoiser, noise: Noise, samples: list[Sample] | None, **given: Any
+) -> Convention:
+    """On the calibration images, or else on the sample photos: generated images would not do,
+    since red and blue are alike in them."""
+    channels, rng = denoiser.engine.channels, np.random.default_rng(0)
+    photos = Calibration(samples or open_images(None).samples, channels, NO_NOISE)
+    noisy, clean = photos.patches(PATCHES, PATCH_SIDE, seed=0)
+    for index in range(PATCHES):
+        if np.array_equal(noisy[index], as_stored(clean[index])):  # It is not one of a pair.
+            clean[index] *= DARK_EXPOSURE if index < DARK_PATCHES else 1
+            noisy[index] = as_stored(principal(noise).add(clean[index], rng))
+    return find_convention(denoiser, noisy, clean, **given)
+
+
+def with_convention(
+    source: "Source", noise: Noise, samples: list[Sample] | None, notes: list[str], **given: Any
+) -> "tuple[Source, Convention | None]":
+    """`source` as a model of plain pixels, and the convention folded into it, if any.
+
+    `given` holds what the user has said of it. A source that names its noise is one of ours.
+    """
+    from hetgan_edge.graph.wrap import wrap
+    from hetgan_edge.operations.exporter import Exporter
+    from hetgan_edge.quant.settings import SETTINGS
+
+    if source.noise and not any(given.values()):
+        return source, None
+    denoiser = Exporter(source, noise)(SETTINGS["fp32"]).candidate("tflite").denoiser
+    convention = try_conventions(denoiser, noise, samples, **given)
+    if convention == Convention():
+        return source, None
+    notes.append(
+        f"{source.name} {convention}. That is folded into the files, which take and give RGB "
+        "images as usual. To overrule it, pass --range, --predicts, --bgr or --rgb to convert."
+    )
+    return replace(source, graph=wrap(source.graph, convention)), convention
