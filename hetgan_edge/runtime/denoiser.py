@@ -4,11 +4,13 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from hetgan_edge.cards import Convention
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels, pad_to
@@ -16,6 +18,7 @@ from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
+from hetgan_edge.runtime.trial import other_convention
 from hetgan_edge.runtime.whole import whole_size
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
@@ -36,6 +39,24 @@ class Denoiser:
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
+
+    def require_plain_convention(self) -> None:
+        """Refuse a file that would ruin a photo by reading or giving its pixels in another way."""
+        if found := self._other_convention:
+            habits = found.model_dump(exclude_defaults=True)
+            flags = " ".join(f"--{name}={value}" for name, value in habits.items())
+            raise InputError(
+                f"{self.name}: {found}, so it would not denoise a photo as it is; run "
+                f"`hetgan-edge convert {flags}` on its float source, and use the result"
+            )
+
+    @cached_property
+    def _other_convention(self) -> Convention | None:
+        engine = self.engine
+        if engine.card and engine.input.pixel_mask is not None:
+            return None  # It passed the gate of `convert`, and takes whole pixels.
+        fixed = [side for side in engine.size if side] if engine.obstacle else []
+        return other_convention(self, engine.channels, min(fixed, default=None))
 
     def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
         if whole := whole_size(self.engine, height, width, self.name):

@@ -1,0 +1,51 @@
+"""A file that reads or gives pixels in another way is refused before it ruins a photo."""
+
+import pytest
+import torch
+from torch import nn
+
+import hetgan_edge
+from hetgan_edge.runtime.denoiser import open_bytes
+from tests.support import Net, export, smoother
+
+HABITS = {
+    "--predicts=noise": lambda m, x: x - m.body(x),
+    "--predicts=correction": lambda m, x: m.body(x) - x,
+    "--range=0:255": lambda m, x: 255 * m.body(x / 255),
+    "--range=0:255 --predicts=noise": lambda m, x: x - 255 * m.body(x / 255),
+    "--range=-1:1": lambda m, x: 2 * m.body(x / 2 + 0.5) - 1,
+}
+
+
+def opened(module, channels=3, **options):
+    data = export(module, (1, channels, 32, 32), **options).SerializeToString()
+    return open_bytes(data, "m.onnx", 1)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return hetgan_edge.load_network("edge-tiny-25")
+
+
+@pytest.mark.parametrize("flags", HABITS)
+def test_another_convention_is_named_with_the_flags_that_fold_it(trained, flags):
+    with pytest.raises(hetgan_edge.InputError, match=f"^m.onnx: .*convert {flags}`"):
+        opened(Net(HABITS[flags], body=trained)).require_plain_convention()
+
+
+def test_a_static_file_that_takes_only_a_small_image_is_tried_too():
+    module = Net(lambda m, x: x - m.body(x) + x.mean((2, 3), True) / 999, body=smoother(1))
+    denoiser = opened(module, 1, dynamic=())
+    assert denoiser.engine.obstacle
+    with pytest.raises(hetgan_edge.InputError, match="predicts the noise"):
+        denoiser.require_plain_convention()
+
+
+def test_denoisers_and_untrained_networks_are_let_through(trained):
+    torch.manual_seed(0)
+    body = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2d(8, 3, 3, padding=1))
+    rooted = Net(lambda m, x: m.body(x.sqrt()).square(), body=smoother())
+    dimmed = Net(lambda m, x: 0.98 * m.body(x), body=smoother())
+    residual = Net(HABITS["--predicts=noise"], body=body)
+    for module in (trained, smoother(), dimmed, rooted, body, residual):
+        opened(module).require_plain_convention()
