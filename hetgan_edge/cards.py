@@ -45,6 +45,7 @@ class EdgeLayout(Record):
 
     family: Literal["edge"]
     channels: Literal[1, 3] = 3
+    block: Literal["plain", "pointwise"] = "plain"
     widths: tuple[Width, ...] = Field((48, 64, 96), min_length=1, max_length=5)
     hidden: tuple[Width, ...] = (48, 96, 96)
     blocks: tuple[Annotated[int, Field(ge=1, le=32)], ...] = (3, 3, 2)

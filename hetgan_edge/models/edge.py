@@ -49,14 +49,22 @@ def _random_bytes(like: Tensor) -> Tensor:
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, hidden: int) -> None:
+    """Two 3x3 convolutions round a ReLU or, if `pointwise`, one 3x3 and then two 1x1.
+
+    The second form reaches half as far, and affords far more ReLUs for the same work.
+    """
+
+    def __init__(self, width: int, hidden: int, pointwise: bool) -> None:
         super().__init__()
-        self.widen = nn.Conv2d(width, hidden, 3, padding=1)
-        self.narrow = nn.Conv2d(hidden, width, 3, padding=1)
+        side = 1 if pointwise else 3
+        self.gather = nn.Conv2d(width, width, 3, padding=1) if pointwise else None
+        self.widen = nn.Conv2d(width, hidden, side, padding=side // 2)
+        self.narrow = nn.Conv2d(hidden, width, side, padding=side // 2)
         self.relu, self.limit = Limit(0, 6), Limit()
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.relu(self.widen(x) * HIDDEN_GAIN) * (1 / HIDDEN_GAIN)
+        gathered = self.limit(self.gather(x)) if self.gather else x
+        hidden = self.relu(self.widen(gathered) * HIDDEN_GAIN) * (1 / HIDDEN_GAIN)
         out: Tensor = self.limit(x + self.limit(self.narrow(hidden)))
         return out
 
@@ -64,10 +72,12 @@ class Block(nn.Module):
 class Detour(nn.Module):
     """Adds what the coarser levels make of its input."""
 
-    def __init__(self, widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]) -> None:
+    def __init__(
+        self, widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int], pointwise: bool
+    ) -> None:
         super().__init__()
         self.down = nn.Conv2d(widths[0], widths[1], 2, 2)
-        self.level = level(widths[1:], hidden[1:], blocks[1:])
+        self.level = level(widths[1:], hidden[1:], blocks[1:], pointwise)
         self.up = nn.ConvTranspose2d(widths[1], widths[0], 2, 2)
         self.limit = Limit()
 
@@ -77,11 +87,13 @@ class Detour(nn.Module):
         return out
 
 
-def level(widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]) -> nn.Sequential:
+def level(
+    widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int], pointwise: bool
+) -> nn.Sequential:
     """The blocks of one scale, with the coarser scales after the first half of them."""
-    layers: list[nn.Module] = [Block(widths[0], hidden[0]) for _ in range(blocks[0])]
+    layers: list[nn.Module] = [Block(widths[0], hidden[0], pointwise) for _ in range(blocks[0])]
     if len(widths) > 1:
-        layers.insert(blocks[0] // 2, Detour(widths, hidden, blocks))
+        layers.insert(blocks[0] // 2, Detour(widths, hidden, blocks, pointwise))
     return nn.Sequential(*layers)
 
 
@@ -92,12 +104,17 @@ class Edge(nn.Module):
     """
 
     def __init__(
-        self, channels: int, widths: Sequence[int], hidden: Sequence[int], blocks: Sequence[int]
+        self,
+        channels: int,
+        widths: Sequence[int],
+        hidden: Sequence[int],
+        blocks: Sequence[int],
+        block: str = "plain",
     ) -> None:
         super().__init__()
         self.first = nn.Conv2d(channels, widths[0], 4, 2, 1)
         self.limit = Limit()
-        self.level = level(widths, hidden, blocks)
+        self.level = level(widths, hidden, blocks, block == "pointwise")
         self.last = nn.ConvTranspose2d(widths[0], channels, 4, 2, 1)
         for parameter in self.last.parameters():
             nn.init.zeros_(parameter)

@@ -5,21 +5,23 @@ import torch
 from hetgan_edge.cards import DenseLayout, EdgeLayout, HetGANLayout
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.models.growth import can_grow, grow
 from hetgan_edge.models.symmetry import Ties, make_symmetric
 from hetgan_edge.models.weights import build_network
 from tests.support import execute, export, randomised
 
 
-def small_edge(channels=3):
+def small_edge(channels=3, block="plain"):
     torch.manual_seed(0)
-    sizes = {"widths": (8, 16), "hidden": (16, 8), "blocks": (2, 1)}
+    sizes = {"widths": (8, 16), "hidden": (16, 8), "blocks": (2, 1), "block": block}
     return randomised(build_network(EdgeLayout(family="edge", channels=channels, **sizes)))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-def test_a_symmetric_network_turns_and_mirrors_with_its_input(channels):
-    network, image = small_edge(channels), torch.rand(1, channels, 12, 20)
+@pytest.mark.parametrize("block", ["plain", "pointwise"])
+def test_a_symmetric_network_turns_and_mirrors_with_its_input(channels, block):
+    network, image = small_edge(channels, block), torch.rand(1, channels, 12, 20)
     moves = (lambda x: x.rot90(1, (2, 3)), lambda x: x.flip(2))
     assert not torch.allclose(network(moves[0](image)), moves[0](network(image)), atol=1e-3)
     make_symmetric(network)
@@ -40,6 +42,11 @@ def test_a_free_weight_gets_the_gradient_of_all_its_copies():
     ties.spread()
     change = network(image).square().sum() - before
     assert change.item() == pytest.approx(expected.item(), rel=0.02)
+
+
+def test_the_pointwise_block_shortens_the_reach():
+    graphs = (read_onnx(export(small_edge(3, block)), "edge") for block in ("plain", "pointwise"))
+    assert [measure_geometry(graph).receptive_radius for graph in graphs] == [21, 11]
 
 
 def test_it_exports_as_convolutions_and_adds_with_every_inner_range_fixed():
