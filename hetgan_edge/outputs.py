@@ -1,9 +1,12 @@
-"""Writing files so that a final name never holds a half-written one."""
+"""Writing files so that a final name never holds a half-written one, nor a copy more readers."""
 
 import os
-import tempfile
+import stat
+import sys
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hetgan_edge.errors import InputError, blaming
@@ -12,8 +15,7 @@ from hetgan_edge.errors import InputError, blaming
 def require_writable(folder: Path) -> None:
     """Fail now, not after minutes of work, if `folder` cannot be made or written to."""
     with blaming(folder, "cannot write here"):
-        nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        _allowed_mode(next(p for p in (folder, *folder.absolute().parents) if p.exists()))
 
 
 def refuse_to_replace(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
@@ -29,8 +31,11 @@ def refuse_to_replace(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
             raise InputError(f"{path}: is an input and would be overwritten; choose another output")
 
 
-def write_files(contents: Mapping[Path, bytes | memoryview]) -> None:
-    """Write every file under a hidden name, then give them all their final names."""
+def write_files(contents: Mapping[Path, bytes | memoryview], like: Path | None = None) -> None:
+    """Write every file under a hidden name, then give them all their final names.
+
+    At no time is one open to more users than `like` is, or than the file that it replaces.
+    """
     staged: dict[Path, Path] = {}
     try:
         for path, data in contents.items():
@@ -38,15 +43,74 @@ def write_files(contents: Mapping[Path, bytes | memoryview]) -> None:
                 if path.exists() and not path.is_file():
                     raise InputError(f"{path}: cannot write (it is not a regular file)")
                 path.parent.mkdir(parents=True, exist_ok=True)
-                partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-                with partial.open("xb") as file:
-                    staged[path] = partial
+                hidden = _hidden_name(path.parent)
+                originals = ([like] if like else []) + ([path] if path.exists() else [])
+                opener = partial(os.open, mode=0o600 if originals else 0o666)
+                with open(hidden, "xb", opener=opener) as file:
+                    staged[path] = hidden
+                    _share_like(hidden, originals)
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-        for path, partial in staged.items():
+        for path, hidden in staged.items():
             with blaming(path, "cannot write"):
-                partial.replace(path)
+                hidden.replace(path)
     finally:
-        for partial in staged.values():
-            partial.unlink(missing_ok=True)
+        for hidden in staged.values():
+            hidden.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path, like: Path) -> None:
+    """Make `folder`, if it is not there, open to no more users than `like` is."""
+    with blaming(folder, "cannot write here"):
+        if not folder.is_dir():
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            _share_like(folder, [like])
+
+
+def _hidden_name(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.partial"
+
+
+def _allowed_mode(folder: Path) -> int:
+    """The permissions that the umask leaves a new file here.
+
+    One attempt is made. `tempfile` retries almost without end in an unwritable folder on Windows.
+    """
+    probe = _hidden_name(folder)
+    os.close(os.open(probe, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777))
+    try:
+        return probe.stat().st_mode & 0o777
+    finally:
+        probe.unlink()
+
+
+def _share_like(path: Path, originals: Sequence[Path]) -> None:
+    """Open a private `path` as far as the umask and every one of `originals` allow."""
+    if sys.platform == "win32" or not originals:
+        return
+    mode = _allowed_mode(path.parent)
+    for original in originals:
+        status = original.stat()
+        group, others = status.st_mode >> 3 & 7, status.st_mode & 7
+        if group != others and original is originals[0]:
+            with suppress(OSError):
+                os.chown(path, -1, status.st_gid)
+        if _has_access_list(original):
+            group = others = 0
+        elif path.stat().st_gid != status.st_gid:
+            # The same bits would now speak of other people.
+            group = others = group & others
+        mode &= status.st_mode & 0o700 | group << 3 | others
+    inherited = path.stat().st_mode & stat.S_ISGID
+    # Memory cards and some network shares have no permissions to set.
+    with suppress(OSError):
+        path.chmod(mode | 0o700 | inherited if path.is_dir() else mode & 0o666 | 0o400)
+
+
+def _has_access_list(path: Path) -> bool:
+    """With one, the group's bits are only a limit on the users that it names."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return "system.posix_acl_access" in os.listxattr(path)
+    return False
