@@ -15,8 +15,11 @@ from hetgan_edge.images.colour import SRGB, make_profile
 from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.segments import PNG_XMP
+from hetgan_edge.images.tiff_tags import RESOLUTION, whole_tags
 
 QUALITY = 95
+PNG_HEADER = 33
 TIFF_STRIP_ROWS = 64
 
 
@@ -47,22 +50,25 @@ def webp(photo: Photo) -> bytes:
 
 
 def png(photo: Photo) -> bytes:
-    metadata, chunks = photo.header.metadata, PngImagePlugin.PngInfo()
-    for name, data in metadata.png_chunks:
-        chunks.add(name, data)
-    if photo.header.format != "PNG":
-        if metadata.cicp:
-            chunks.add(b"cICP", bytes([*metadata.cicp, 0, 1]))
-        if metadata.xmp:
-            chunks.add(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + metadata.xmp)
+    metadata, middle = photo.header.metadata, io.BytesIO()
+    chunks = list(metadata.png_chunks)
+    if photo.header.format != "PNG" and metadata.cicp:
+        chunks.append((b"cICP", bytes([*metadata.cicp, 0, 1])))
+    if metadata.xmp:
+        chunks.append((b"iTXt", PNG_XMP + b"\0\0\0\0\0" + metadata.xmp))
+    # Pillow would pass over the chunks that it does not know, and double the resolution's.
+    for name, data in chunks:
+        PngImagePlugin.putchunk(middle, name, data)
+    if b"pHYs" in dict(chunks):
+        photo = replace(photo, header=replace(photo.header, metadata=replace(metadata, dpi=None)))
     if photo.colour.dtype == np.uint8:
-        return _save(to_pillow(photo.colour, photo.alpha), "PNG", photo, pnginfo=chunks)
-    # Pillow cannot write 16-bit colour, nor libvips these chunks: they move over from one pixel.
-    carrier = _save(Image.new("L", (1, 1)), "PNG", photo, pnginfo=chunks)
+        pixels = _save(to_pillow(photo.colour, photo.alpha), "PNG", photo)
+        return pixels[:PNG_HEADER] + middle.getvalue() + pixels[PNG_HEADER:]
+    # Pillow cannot write 16-bit colour, nor libvips its chunks: they move over from one pixel.
+    carrier = _save(Image.new("L", (1, 1)), "PNG", photo)
     pixels = vips.encode(photo.planes, ".png", bitdepth=16, filter="paeth")
-    after_header = 33
-    middle = carrier[after_header : carrier.rindex(b"IDAT") - 4]
-    return pixels[:after_header] + middle + pixels[pixels.index(b"IDAT", after_header) - 4 :]
+    middle.write(carrier[PNG_HEADER : carrier.rindex(b"IDAT") - 4])
+    return pixels[:PNG_HEADER] + middle.getvalue() + pixels[pixels.index(b"IDAT", PNG_HEADER) - 4 :]
 
 
 def bmp(photo: Photo) -> bytes:
@@ -92,14 +98,13 @@ def tagged_tiff(photo: Photo) -> bytes:
         differences = np.diff(rows, axis=1, prepend=np.zeros_like(rows[:, :1]))
         strips.append(zlib.compress(differences.astype(rows.dtype.newbyteorder("<")).tobytes()))
     sizes = [len(strip) for strip in strips]
-    tags = Image.Exif()
-    tags.load(metadata.exif or b"")
-    for directory in (tiff.EXIFIFD, 0x8825):
-        if directory in tags:
-            tags[directory] = tags.get_ifd(directory)
-    for stale in (513, 514, 529, 530, 531, 532):  # a JPEG's thumbnail and YCbCr layout
-        tags.pop(stale, None)
-    tags.endian = "<"
+    exif, tags = Image.Exif(), tiff.ImageFileDirectory_v2(prefix=b"II")
+    exif.load(metadata.exif or b"")
+    stale = {513, 514, 529, 530, 531, 532}  # a JPEG's thumbnail and YCbCr layout
+    tags.update(whole_tags(exif, set(exif) - stale))
+    for tag in metadata.tiff_tags:
+        tags.tagtype[tag.number] = tag.type
+        tags[tag.number] = tag.value
     values = {
         tiff.IMAGEWIDTH: width,
         tiff.IMAGELENGTH: height,
@@ -116,11 +121,11 @@ def tagged_tiff(photo: Photo) -> bytes:
         tiff.ICCPROFILE: metadata.icc,
         tiff.XMP: metadata.xmp,
     }
-    if metadata.dpi:
+    if metadata.dpi and not RESOLUTION & {tag.number for tag in metadata.tiff_tags}:
         across, down = metadata.dpi
         values |= {tiff.X_RESOLUTION: across, tiff.Y_RESOLUTION: down, tiff.RESOLUTION_UNIT: 2}
     tags.update({tag: value for tag, value in values.items() if value})
-    return b"".join([tags.tobytes().removeprefix(b"Exif\0\0"), *strips])
+    return b"".join([b"II*\0\x08\0\0\0", tags.tobytes(8), *strips])
 
 
 def _exact(photo: Photo) -> bool:

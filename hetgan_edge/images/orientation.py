@@ -5,6 +5,7 @@ import re
 from PIL import ExifTags, Image
 
 from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.tiff_tags import whole_tags
 
 # The direction of the rows and the columns, after a transpose for 5 to 8.
 FLIPS = {
@@ -34,7 +35,7 @@ def exif_without_turn(data: bytes | None) -> bytes | None:
     exif.load(data or b"")
     if exif.get(ExifTags.Base.Orientation, 1) == 1:
         return data
-    exif[ExifTags.Base.Orientation] = 1
+    exif.update(whole_tags(exif, set(exif)) | {ExifTags.Base.Orientation: 1})
     return exif.tobytes()
 
 

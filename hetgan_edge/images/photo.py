@@ -1,6 +1,8 @@
 """A decoded photo, with everything that must survive the way back to a file."""
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,15 @@ from hetgan_edge.images.pixels import Pixels
 # H.273 colour primaries and transfer characteristics.
 Cicp = tuple[int, int]
 HDR_TRANSFERS = (16, 18)
+# The comment in a result whose photo's own format could not be written.
+CONVERTED = b"Converted by hetgan-edge from "
+
+
+@dataclass(frozen=True)
+class TiffTag:
+    number: int
+    type: int
+    value: Any
 
 
 @dataclass(frozen=True)
@@ -23,9 +34,17 @@ class Metadata:
     gamma: float | None = None
     chromaticity: tuple[float, ...] | None = None
     dpi: tuple[float, float] | None = None
-    # Whole PNG chunks or JPEG segments, which only a file of the same format can take.
+    # Whole PNG chunks, JPEG segments or TIFF tags, which only a file of the same format can take.
     png_chunks: tuple[tuple[bytes, bytes], ...] = ()
     jpeg_segments: bytes = b""
+    tiff_tags: tuple[TiffTag, ...] = ()
+
+    @property
+    def origin(self) -> str | None:
+        """The format that a result says it was converted from."""
+        comments = self.jpeg_segments + b"".join(data for _, data in self.png_chunks)
+        found = re.search(CONVERTED + rb"([A-Z]+)\.", comments)
+        return found[1].decode() if found else None
 
     @property
     def hdr(self) -> bool:

@@ -1,6 +1,5 @@
 """The one reader behind `denoise`, `score`, `train`, `--calib` and `--val`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +37,6 @@ def read_photo(path: Path) -> Photo:
         else:
             colour, alpha = from_pillow(image, path)
             turn = 1 if header.format == "TIFF" else turn
-        if header.format == "PNG" and not header.metadata.xmp:
-            image.load()  # XMP may follow the pixels.
-            header = replace(header, metadata=replace(header.metadata, xmp=image.info.get("xmp")))
     return Photo(header, upright(colour, turn), None if alpha is None else upright(alpha, turn))
 
 

@@ -10,7 +10,11 @@ from hetgan_edge.images.pixels import Pixels
 
 
 def _library() -> Any:
-    import pyvips
+    try:
+        import pyvips
+    except ModuleNotFoundError as error:
+        # Callers put the file's name in front.
+        raise ImportError('it needs libvips: pip install "pyvips[binary]"') from error
 
     logging.getLogger("pyvips").setLevel(logging.ERROR)
     return pyvips

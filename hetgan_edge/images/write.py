@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.images import encoders
+from hetgan_edge.images import encoders, segments, tiff_tags
 from hetgan_edge.images.colour import as_profile, in_srgb
 from hetgan_edge.images.orientation import as_stored, exif_without_turn, xmp_without_turn
-from hetgan_edge.images.photo import Header, Photo
+from hetgan_edge.images.photo import CONVERTED, Header, Metadata, Photo
 from hetgan_edge.images.pixels import from_float, to_float
+from hetgan_edge.images.xmp import without_extension
 from hetgan_edge.outputs import write_files
 
 HEIC_EXTRA = 'writing HEIC needs the GPL encoder: pip install ".[heic]"'
@@ -29,16 +30,17 @@ class Format:
     cmyk: bool = False
     hdr: bool = False
     turns: bool = False
+    dpi: bool = True
     metadata_bytes: int = 2**31
 
 
 WRITERS = {
     "JPEG": Format(encoders.jpeg, alpha=False, cmyk=True, turns=True, metadata_bytes=65500),
     "PNG": Format(encoders.png, bits=16, hdr=True, turns=True),
-    "WEBP": Format(encoders.webp, grey=False, turns=True),
+    "WEBP": Format(encoders.webp, grey=False, turns=True, dpi=False),
     "TIFF": Format(encoders.tagged_tiff, bits=16, cmyk=True),
-    "AVIF": Format(encoders.avif, bits=12, hdr=True),
-    "HEIF": Format(encoders.heif, bits=12, hdr=True),
+    "AVIF": Format(encoders.avif, bits=12, hdr=True, dpi=False),
+    "HEIF": Format(encoders.heif, bits=12, hdr=True, dpi=False),
     "BMP": Format(encoders.bmp, metadata_bytes=0),
 }
 
@@ -55,8 +57,8 @@ def nearest_format(header: Header) -> str:
     return "PNG" if exact else "JPEG"
 
 
-def write_photo(photo: Photo, path: Path, kind: str) -> list[str]:
-    """Write atomically, and return the names of what was not carried over."""
+def write_photo(photo: Photo, path: Path, kind: str, like: Path | None = None) -> list[str]:
+    """Write atomically, as privately as `like`, and name what was not carried over."""
     if photo.header.metadata.hdr and not WRITERS[kind].hdr:
         raise InputError(
             f"{path}: {kind} cannot describe this photo's HDR colours; use PNG or AVIF"
@@ -64,9 +66,20 @@ def write_photo(photo: Photo, path: Path, kind: str) -> list[str]:
     with blaming(path, f"cannot write it as {kind}"):
         photo, lost = _fit_pixels(photo, WRITERS[kind])
         photo, dropped = _fit_metadata(photo, kind)
-        data = WRITERS[kind].encode(photo)
-    write_files({path: data})
-    return [*photo.header.left_behind, *lost, *dropped]
+        data = WRITERS[kind].encode(photo if can_write(photo.header.format) else _marked(photo))
+    write_files({path: data}, like)
+    return list(dict.fromkeys([*photo.header.left_behind, *lost, *dropped]))
+
+
+def _marked(photo: Photo) -> Photo:
+    """With a comment by which a later run tells this result from that of a namesake."""
+    comment = CONVERTED + photo.header.format.encode() + b"."
+    metadata = replace(
+        photo.header.metadata,
+        jpeg_segments=segments.jpeg_segment(0xFE, comment),
+        png_chunks=((b"tEXt", b"Comment\0" + comment),),
+    )
+    return replace(photo, header=replace(photo.header, metadata=metadata))
 
 
 def _fit_pixels(photo: Photo, target: Format) -> tuple[Photo, list[str]]:
@@ -100,7 +113,7 @@ def _fit_metadata(photo: Photo, kind: str) -> tuple[Photo, list[str]]:
     metadata = replace(
         metadata,
         exif=exif_without_turn(metadata.exif),
-        xmp=xmp_without_turn(metadata.xmp),
+        xmp=without_extension(xmp_without_turn(metadata.xmp) or b"") or None,
         icc=metadata.icc
         if metadata.hdr or kind == photo.header.format == "HEIF"
         else as_profile(metadata, photo.colour.shape[2]),
@@ -109,11 +122,24 @@ def _fit_metadata(photo: Photo, kind: str) -> tuple[Photo, list[str]]:
         metadata, lost = replace(metadata, exif=None), [*lost, "EXIF"]
     if len(metadata.xmp or b"") > target.metadata_bytes:
         metadata, lost = replace(metadata, xmp=None), [*lost, "XMP"]
-    texts = [
-        data
-        for name, data in metadata.png_chunks
-        if name.endswith(b"Xt") and not data.startswith(b"XML:com")
-    ]
-    if metadata.jpeg_segments or texts:
-        lost.append("comments, IPTC or extended XMP")
+    if kind != photo.header.format:
+        lost += _only_in_its_format(metadata, target)
     return replace(photo, header=replace(photo.header, metadata=metadata)), lost
+
+
+def _only_in_its_format(metadata: Metadata, target: Format) -> list[str]:
+    chunks = [name for name, _ in metadata.png_chunks if name not in segments.PNG_COLOURS]
+    tags = {tag.number: tag.value for tag in metadata.tiff_tags}
+    # Most files that have no resolution say 1.
+    resolution_kept = (metadata.dpi and target.dpi) or tags.get(282, 1) == 1
+    carried = tiff_tags.IN_EXIF | (tiff_tags.RESOLUTION if resolution_kept else set())
+    texts = metadata.jpeg_segments or set(chunks) & set(segments.PNG_TEXTS)
+    return [
+        *(["comments, IPTC or extended XMP"] if texts else []),
+        *(
+            segments.chunk_name(name)
+            for name in chunks
+            if name not in segments.PNG_TEXTS and not (name == b"pHYs" and target.dpi)
+        ),
+        *tiff_tags.tag_names(tag for tag in tags if tag not in carried),
+    ]

@@ -1,6 +1,7 @@
 """Photos through `denoise`. At strength 0, anything that changes was lost on the way."""
 
 import io
+import sys
 
 import numpy as np
 import pi_heif
@@ -173,10 +174,22 @@ def test_deep_files_keep_their_depth_and_tags_through_int8(tmp_path, suffix, bit
     assert_tags(output)
 
 
-def test_sixteen_bit_files_agree_with_another_decoder(tmp_path, through):
-    planes = np.dstack([RAMP, RAMP[::-1, :, :1]])
+def test_without_libvips_a_deep_file_says_what_to_install(tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", RAMP)
+    monkeypatch.setitem(sys.modules, "pyvips", None)
+    with pytest.raises(hetgan_edge.InputError, match=r"a\.tif: .*pip install .pyvips"):
+        read_photo(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_sixteen_bit_files_agree_with_another_decoder(tmp_path, through, channels):
+    planes = np.dstack([RAMP[..., :channels], RAMP[::-1, :, :1]])
     tifffile.imwrite(
-        tmp_path / "a.tif", planes.astype(">u2"), byteorder=">", extrasamples=["unassalpha"]
+        tmp_path / "a.tif",
+        planes.astype(">u2"),
+        byteorder=">",
+        photometric="rgb" if channels == 3 else "minisblack",
+        extrasamples=["unassalpha"],
     )
     png = through(tmp_path / "a.tif", "png").output
     np.testing.assert_array_equal(vips.decode(png.read_bytes()), planes)
