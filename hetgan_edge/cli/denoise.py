@@ -37,6 +37,7 @@ def denoise(
     as_json: JsonFlag = False,
 ) -> None:
     """Denoise photos."""
+    from hetgan_edge.images.find import count_unread  # --help should not wait for Pillow.
 
     def tell(outcome: "Outcome") -> None:
         if outcome.status == "written" and not as_json:
@@ -57,6 +58,8 @@ def denoise(
             progress=progress,
             on_outcome=tell,
         )
+    if result.passed_over:
+        say_error(f"note: passed over {count_unread(result.passed_over)}")
     if as_json:
         say_json(result.outcomes)
     if not result.passed:

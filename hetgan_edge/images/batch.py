@@ -1,14 +1,14 @@
 """Which photo goes to which output, for `denoise`."""
 
 import os
-import unicodedata
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.find import FORMATS, find_images
+from hetgan_edge.images.find import FORMATS, list_files, no_images, unread_kind
+from hetgan_edge.images.naming import Claim, choose_names, short
 from hetgan_edge.images.read import read_header
 from hetgan_edge.images.write import HEIC_EXTRA, can_write, nearest_format
 from hetgan_edge.outputs import refuse_to_replace, require_writable
@@ -19,62 +19,59 @@ SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 
 @dataclass(frozen=True)
 class Job:
-    """Write `source` to `output` in `format`; `note` is something the user should be told."""
+    """Write `source` to `output` in `format`; `note` is something the user should be told.
+
+    The nearest `mirrored` folders above `output` stand for those above `source`.
+    """
 
     source: Path
     output: Path
     format: str
     size: tuple[int, int]
     note: str | None = None
+    mirrored: int = 0
 
 
-def plan_jobs(
-    inputs: Sequence[Path], output: str | Path | None
-) -> tuple[list[Job], dict[Path, str]]:
-    """The jobs, and the message for each input that cannot be one. No two share an output."""
+@dataclass(frozen=True)
+class Plan:
+    """`failed` has the message for each input that cannot be a job."""
+
+    jobs: list[Job] = field(default_factory=list)
+    failed: dict[Path, str] = field(default_factory=dict)
+    passed_over: list[Path] = field(default_factory=list)
+
+
+def plan_jobs(inputs: Sequence[Path], output: str | Path | None) -> Plan:
+    """No two jobs share an output."""
     target = None if output is None else Path(output)
-    lone = len(inputs) == 1 and not inputs[0].is_dir()
-    failed: dict[Path, str] = {}
-    if target and not target.is_dir() and not str(output).endswith(("/", os.sep)):
+    lone = len(inputs) == 1 and not os.path.isdir(inputs[0])
+    if target and not os.path.isdir(target) and not str(output).endswith(("/", os.sep)):
         if target.suffix.lower() in FORMATS or (lone and target.suffix):
-            return [_to_file(inputs, lone, target)], failed
+            return Plan([_to_file(inputs, lone, target)])
 
-    jobs: list[Job] = []
-    taken: set[str] = set()
-    sources = _sources(inputs, target, failed)
-    for source, relative in sources.items():
+    plan = Plan()
+    jobs: dict[Claim, Job] = {}
+    sources = _sources(inputs, target, plan)
+    for source, (relative, depth) in sources.items():
         try:
             header = read_header(source)
         except InputError as error:
-            failed[source] = str(error)
+            plan.failed[source] = str(error)
             continue
         kind, suffix, note = nearest_format(header), source.suffix, None
         if kind != header.format:
             reason = HEIC_EXTRA if header.format == "HEIF" else f"{header.format} is not written"
             suffix, note = SUFFIXES[kind], f"written as {kind}, because {reason}"
         folder, mark = (target / relative.parent, "") if target else (source.parent, MARK)
-        names = (
-            folder / f"{source.stem}{f'-{n}' if n > 1 else ''}{mark}{suffix}" for n in count(1)
-        )
-        jobs.append(
-            Job(
-                source,
-                next(name for name in names if _key(name) not in taken),
-                kind,
-                header.size,
-                note,
-            )
-        )
-        taken.add(_key(jobs[-1].output))
-    refuse_to_replace(sources, (job.output for job in jobs))
+        origin = header.format if note else header.metadata.origin
+        claim = Claim(source, folder, mark + suffix, origin)
+        jobs[claim] = Job(source, claim.name(), kind, header.size, note, depth)
+    names = choose_names(list(jobs))
+    plan.jobs.extend(replace(job, output=names[claim]) for claim, job in jobs.items())
+    refuse_to_replace(sources, names.values())
     if target and jobs:
         require_writable(target)
-    return jobs, failed
-
-
-def _key(path: Path) -> str:
-    """Two paths with one key are one file on macOS or Windows."""
-    return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()
+    return plan
 
 
 def _to_file(inputs: Sequence[Path], lone: bool, target: Path) -> Job:
@@ -92,32 +89,41 @@ def _to_file(inputs: Sequence[Path], lone: bool, target: Path) -> Job:
 
 
 def _sources(
-    inputs: Sequence[Path], target: Path | None, failed: dict[Path, str]
-) -> dict[Path, Path]:
-    """Each photo once, with its place under the output folder. Earlier results are left out."""
-    found: dict[Path, tuple[Path, Path]] = {}
-    stems = {path.with_name(path.stem) for path in inputs if path.name}
+    inputs: Sequence[Path], target: Path | None, plan: Plan
+) -> dict[Path, tuple[Path, int]]:
+    """Each photo once, with its place under the output folder and its depth in the input one."""
+    found: dict[str, tuple[Path, tuple[Path, int]]] = {}
+    stems = {(path.parent, stem) for path in inputs for stem in (path.stem, short(path.stem))}
     for given in inputs:
-        if not given.is_dir():
-            # A shell pattern such as *.jpg also matches the last run's results.
-            original = given.with_name(given.stem.removesuffix(MARK) or given.stem)
-            if not (given.stem.endswith(MARK) and original in stems):
-                found.setdefault(Path(os.path.abspath(given)), (given, Path(given.name)))
+        if os.path.isdir(given):
+            prefix = Path(given.resolve().name if len(inputs) > 1 else "")
+            for path in _photos_in(given, target, plan):
+                place = path.relative_to(given)
+                found.setdefault(os.path.abspath(path), (path, (prefix / place, len(place.parts))))
             continue
-        inside = target and given.resolve() in target.resolve().parents
-        try:
-            photos = [
-                path
-                for path in find_images(given)
-                if not path.stem.endswith(MARK)
-                and not (target and inside and target.resolve() in path.resolve().parents)
-            ]
-            if not photos:
-                raise InputError(f"{given}: holds only earlier results")
-        except InputError as error:
-            failed[given] = str(error)
-            continue
-        prefix = Path(given.resolve().name if len(inputs) > 1 else "")
-        for path in photos:
-            found.setdefault(Path(os.path.abspath(path)), (path, prefix / path.relative_to(given)))
+        # A shell pattern such as *.jpg also matches the last run's results.
+        stem = given.stem.removesuffix(MARK)
+        originals = {(given.parent, each) for each in (stem, re.sub(r"-\d+$", "", stem))}
+        if not (given.stem.endswith(MARK) and originals & stems):
+            found.setdefault(os.path.abspath(given), (given, (Path(given.name), 0)))
     return dict(found.values())
+
+
+def _photos_in(folder: Path, target: Path | None, plan: Plan) -> list[Path]:
+    """Earlier results are left out. What cannot be read is added to `plan`."""
+    failures = len(plan.failed)
+    files = list_files(folder, lambda path, error: plan.failed.update({path: str(error)}))
+    images = [path for path in files if path.suffix.lower() in (*FORMATS, ".gif")]
+    results = Path(os.path.realpath(target)) if target else None
+    inside = results and folder.resolve() in results.parents
+    photos = [
+        path
+        for path in images
+        if not path.stem.endswith(MARK)
+        and not (inside and results in Path(os.path.realpath(path)).parents)
+    ]
+    if not photos and len(plan.failed) == failures:
+        only_results = f"{folder}: holds only earlier results"
+        plan.failed[folder] = only_results if images else str(no_images(folder, files))
+    plan.passed_over.extend(path for path in files if unread_kind(path))
+    return photos

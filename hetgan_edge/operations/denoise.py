@@ -1,9 +1,10 @@
 """`denoise`: photos on disk, PIL images and arrays."""
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import overload
 
@@ -16,18 +17,22 @@ from hetgan_edge.images.batch import plan_jobs
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.sources import ImageSource, split_array, split_image
+from hetgan_edge.images.xmp import without_parts
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.options import Model, is_exported
 from hetgan_edge.operations.pipeline import Outcome, run_jobs
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.any_pixels import denoise_pixels
+from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.runtime.strength import checked_strength
 
 
 @dataclass(frozen=True)
 class DenoiseResult:
+    """`passed_over` lists the folders' camera RAW files, videos and images of other formats."""
+
     outcomes: list[Outcome]
+    passed_over: list[Path] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -68,8 +73,9 @@ def denoise_files(
     """
     blend = checked_strength(strength, chroma_strength)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
-    lone = len(paths) == 1 and not paths[0].is_dir()
-    jobs, failed = plan_jobs(paths, output)
+    lone = len(paths) == 1 and not os.path.isdir(paths[0])
+    plan = plan_jobs(paths, output)
+    jobs, failed = plan.jobs, plan.failed
     if len(paths) == 1 and paths[0] in failed:
         raise InputError(failed[paths[0]])
     denoiser = open_denoiser(model, threads)
@@ -82,7 +88,7 @@ def denoise_files(
                 raise InputError(outcome.message)
             outcomes.append(outcome)
             on_outcome(outcome)
-    return DenoiseResult(outcomes)
+    return DenoiseResult(outcomes, plan.passed_over)
 
 
 @overload
@@ -130,7 +136,7 @@ def denoise(
     `chroma_strength` does so for colour alone, and follows `strength` unless it is given.
     """
     if isinstance(image, str | Path):
-        if Path(image).is_dir():
+        if os.path.isdir(image):
             raise InputError(f"{image}: is a folder; use denoise_files")
         (outcome,) = denoise_files(
             [image],
@@ -149,12 +155,16 @@ def denoise(
         raise InputError(f"{output}: `output` goes with a path; pass a model as model=")
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
-    colour = denoise_pixels(open_denoiser(model, threads), colour, blend)
+    denoiser = open_denoiser(model, threads)
+    colour = denoise_pixels(denoiser, colour, blend, tone=tone_for(denoiser, colour, alpha))
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])
         return planes.reshape(image.shape).astype(image.dtype, copy=False)
     result = (
         to_pillow(colour, alpha) if colour.dtype == np.uint8 else Image.fromarray(colour[..., 0])
     )
-    result.info = {key: value for key, value in image.info.items() if key != "transparency"}
+    stale = "transparency", "mp", "mpoffset"
+    result.info = {key: value for key, value in image.info.items() if key not in stale}
+    if isinstance(xmp := result.info.get("xmp"), bytes):
+        result.info["xmp"] = without_parts(xmp)
     return result

@@ -1,20 +1,24 @@
 """A batch of photos: one is read and another written while a third is denoised."""
 
 import math
+import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.batch import Job
 from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.read import read_photo
+from hetgan_edge.images.tiff_tags import no_data
 from hetgan_edge.images.write import write_photo
-from hetgan_edge.outputs import require_writable
+from hetgan_edge.outputs import make_folder, require_writable
 from hetgan_edge.progress import Progress
-from hetgan_edge.runtime.any_pixels import denoise_pixels
+from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.strength import Strength
 
@@ -24,7 +28,7 @@ MOST_OVERLAPPED_PIXELS = 32_000_000
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one input. `message` is the error, or what was not carried over."""
+    """What became of one input. `message` is the error, or a note on what was done."""
 
     input: Path
     status: Literal["written", "skipped", "failed"]
@@ -49,7 +53,7 @@ def run_jobs(
             overlap = len(sizes) == 2 and max(sizes) <= MOST_OVERLAPPED_PIXELS
             reading = reader.submit(_read, jobs[index + 1], overwrite) if overlap else None
             if isinstance(photo, Photo):
-                photo = _denoise(job, photo, denoiser, strength, report)
+                job, photo = _denoise(job, photo, denoiser, strength, report)
             if writing:
                 yield writing.result()
             writing = writer.submit(_write, job, photo)
@@ -60,7 +64,7 @@ def run_jobs(
 
 
 def _read(job: Job, overwrite: bool) -> Photo | Outcome:
-    if job.output.exists() and not overwrite:
+    if os.path.exists(job.output) and not overwrite:
         message = f"{job.output}: exists; pass --overwrite to replace it"
         return Outcome(job.source, "skipped", job.output, message)
     try:
@@ -72,18 +76,27 @@ def _read(job: Job, overwrite: bool) -> Photo | Outcome:
 
 def _denoise(
     job: Job, photo: Photo, denoiser: Denoiser, strength: Strength, progress: Progress
-) -> Photo | Outcome:
+) -> tuple[Job, Photo | Outcome]:
+    """The job comes back with anything more that the user should be told."""
+    empty = no_data(photo)
+    tone = tone_for(denoiser, photo.colour, photo.alpha if empty is None else ~empty)
     try:
-        return replace(photo, colour=denoise_pixels(denoiser, photo.colour, strength, progress))
+        colour = denoise_pixels(denoiser, photo.colour, strength, progress, tone)
     except InputError as error:
-        return Outcome(job.source, "failed", message=str(error))
+        return job, Outcome(job.source, "failed", message=str(error))
+    if empty is not None:
+        np.copyto(colour, photo.colour, where=empty)
+    note = "; ".join(map(str, filter(None, (job.note, tone))))
+    return replace(job, note=note), replace(photo, colour=colour)
 
 
 def _write(job: Job, photo: Photo | Outcome) -> Outcome:
     if isinstance(photo, Outcome):
         return photo
     try:
-        lost = write_photo(photo, job.output, job.format)
+        for level in reversed(range(job.mirrored)):
+            make_folder(job.output.parents[level], job.source.parents[level])
+        lost = write_photo(photo, job.output, job.format, job.source)
     except InputError as error:
         return Outcome(job.source, "failed", message=str(error))
     remarks = filter(None, (job.note, lost and f"not carried over: {', '.join(lost)}"))

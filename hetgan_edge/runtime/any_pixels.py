@@ -12,19 +12,37 @@ from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.runtime.strength import Strength
+from hetgan_edge.runtime.tone import Tone, find_tone
 
 # Grey noise repeated in three channels is root three times the luma noise of colour noise.
 GREY_CONTRAST = 1 / math.sqrt(3)
 PATTERN_SIDE = 251
+# In levels of 255, as much noise as to show a model whose card gives no sigma.
+STRONG_SIGMA = 15
+
+
+def tone_for(denoiser: Denoiser, colour: Pixels, alpha: Pixels | None) -> Tone | None:
+    """The curve, if any, that brings a photo into this model's range."""
+    noise = _gaussian_noise(denoiser.engine)
+    sigma = float(np.max(noise.sigma)) if noise else 0.0
+    return find_tone(colour, alpha, (sigma or STRONG_SIGMA) / 255)
 
 
 def denoise_pixels(
-    denoiser: Denoiser, colour: Pixels, strength: Strength, progress: Progress = silent
+    denoiser: Denoiser,
+    colour: Pixels,
+    strength: Strength,
+    progress: Progress = silent,
+    tone: Tone | None = None,
 ) -> Pixels:
-    """`colour` (height, width, 1, 3 or 4 channels) denoised, in the same shape and type."""
+    """`colour` (height, width, 1, 3 or 4 channels) denoised, in the same shape and type.
+
+    The model sees the pixels through `tone`, and its change comes back the same way.
+    """
     engine, channels = denoiser.engine, colour.shape[2]
     if channels == 3 and _is_grey(colour):
-        return np.repeat(denoise_pixels(denoiser, colour[..., :1], strength, progress), 3, axis=2)
+        grey = denoise_pixels(denoiser, colour[..., :1], strength, progress, tone)
+        return np.repeat(grey, 3, axis=2)
     if channels == engine.channels and colour.dtype == np.uint8:
         if strength == Strength(1, 1):
             return denoiser(colour, progress=progress)
@@ -39,12 +57,21 @@ def denoise_pixels(
 
     def process(tile: Pixels, corner: tuple[int, int]) -> Pixels:
         image = to_float(tile)
+        shown = tone.forward(image) if tone else image
         first = 3 if engine.channels == 3 <= channels else 0
-        changes = [change(image[..., :3])] if first else []
-        changes += [grey_change(image[..., i : i + 1], corner) for i in range(first, channels)]
-        return from_float((image + strength.scale(np.dstack(changes))).clip(0, 1), tile.dtype)
+        changes = [change(shown[..., :3])] if first else []
+        changes += [grey_change(shown[..., i : i + 1], corner) for i in range(first, channels)]
+        step = np.dstack(changes)
+        if tone:
+            step = tone.back(shown + step) - tone.back(shown)
+        return from_float((image + strength.scale(step)).clip(0, 1), tile.dtype)
 
     return denoiser.map_tiles(colour, process, progress=progress)
+
+
+def _gaussian_noise(engine: Engine) -> GaussianNoise | None:
+    noise = engine.card.noise if engine.card else None
+    return noise if isinstance(noise, GaussianNoise) else None
 
 
 def _is_grey(colour: Pixels) -> bool:
@@ -69,8 +96,7 @@ def _through_colour(
     A model for Gaussian noise takes noise that is the same in every channel for detail. So the
     tile is made to look like colour noise: less contrast, plus noise that sums to zero.
     """
-    own = engine.card.noise if engine.card else None
-    noise = own if isinstance(own, GaussianNoise) else None
+    noise = _gaussian_noise(engine)
     sigma = float(np.mean(noise.sigma)) / 255 if noise else 0.0
     contrast = np.float32(GREY_CONTRAST if noise else 1)
     pattern = np.random.default_rng(0).standard_normal((PATTERN_SIDE, PATTERN_SIDE, 3), np.float32)
