@@ -79,6 +79,7 @@ def denoise_files(
     if len(paths) == 1 and paths[0] in failed:
         raise InputError(failed[paths[0]])
     denoiser = open_denoiser(model, threads)
+    denoiser.require_plain_convention()
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
@@ -156,6 +157,7 @@ def denoise(
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
     denoiser = open_denoiser(model, threads)
+    denoiser.require_plain_convention()
     colour = denoise_pixels(denoiser, colour, blend, tone=tone_for(denoiser, colour, alpha))
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])
