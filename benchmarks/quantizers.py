@@ -2,7 +2,7 @@
 
 DATA holds `test/cbsd68`, `test/bsd68` and `peers`. Needs the `peers` extra. Every tool gets the
 same float file and the same calibration patches. Each other tool's best setting is the one
-closest to float on the patches that judge our own steps.
+closest to float on the patches that held_out our own steps.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.operations.exporter import FORMATS, Exporter
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant import ptq, saturation
-from hetgan_edge.quant.quantizer import PATCH_SIDE
+from hetgan_edge.quant.context import PATCH_SIDE
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
 from hetgan_edge.validation.protocols import open_images
@@ -45,12 +45,12 @@ def litert(exporter: Exporter, graph: Graph) -> Denoiser:
 
 
 def ranges(exporter: Exporter) -> Denoiser:
-    ranged = exporter.quantizer.ranged
+    ranged = exporter.quantizer.context.ranged
     return litert(exporter, ptq.nearest_weights(ranged, ranged.shapes))
 
 
 def rounding(exporter: Exporter) -> Denoiser:
-    ranged, patches = exporter.quantizer.ranged, exporter.quantizer.fitted
+    ranged, patches = exporter.quantizer.context.ranged, exporter.quantizer.context.patches
     return litert(exporter, ptq.fitted_weights(ranged, ranged.shapes, patches))
 
 
@@ -61,13 +61,15 @@ def rounding_unlimited(exporter: Exporter) -> Denoiser:
 
 
 def calibration(exporter: Exporter) -> list[dict[str, Pixels]]:
-    patches = exporter.quantizer.fitted.permute(0, 2, 3, 1).contiguous().numpy()
+    patches = exporter.quantizer.context.patches.permute(0, 2, 3, 1).contiguous().numpy()
     return [{"noisy": patch[None]} for patch in patches]
 
 
 def closest(exporter: Exporter, files: Iterable[tuple[bytes, str]]) -> int:
-    judge = exporter.quantizer.judge
-    noisy, expected = (t.permute(0, 2, 3, 1).numpy()[:4] for t in (judge.patches, judge.expected))
+    held_out = exporter.quantizer.context.held_out
+    noisy, expected = (
+        t.permute(0, 2, 3, 1).numpy()[:4] for t in (held_out.patches, held_out.expected)
+    )
     errors = []
     for denoiser in (open_bytes(*file) for file in files):
         errors.append(np.square([denoiser(patch).clip(0, 1) for patch in noisy] - expected).mean())

@@ -14,6 +14,9 @@ CARD_KEY = "hetgan_edge"
 
 LARGEST_TILE = 4096
 
+# What lies past an image's border. Of the two mirrors, only "symmetric" repeats the last pixel.
+Fill = Literal["zeros", "reflect", "replicate", "symmetric"]
+
 # Names become file names.
 Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_length=200)]
 
@@ -152,6 +155,9 @@ class FileCard(Record):
     stride: int = Field(gt=0)
     halo: int = Field(ge=0)
     receptive_radius: int = Field(ge=0)
+    global_reach: bool = False
+    tiling_drop: float | None = None
+    fill: Fill = "symmetric"
     macs_per_pixel: int = Field(ge=0)
     noise: Noise | None
     source_sha256: str

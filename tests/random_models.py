@@ -130,11 +130,16 @@ def around(blocks, channels=3, ending=0):
     return network
 
 
-def random_model(seed, blocks=2):
-    """Consecutive seeds go through every block. Gives the module and its channels."""
+def block_names(seed, blocks=2):
+    """Consecutive seeds go through every block."""
     names = list(BLOCKS)
     random.Random(seed * blocks // len(names)).shuffle(names)
+    return [names[(seed * blocks + i) % len(names)] for i in range(blocks)]
+
+
+def random_model(seed, blocks=2):
+    """The module and its channels."""
     torch.manual_seed(seed)
-    chosen = [BLOCKS[names[(seed * blocks + i) % len(names)]]() for i in range(blocks)]
+    chosen = [BLOCKS[name]() for name in block_names(seed, blocks)]
     channels = 1 if seed % 3 == 0 else 3
     return around(chosen, channels, seed % len(ENDINGS)), channels

@@ -37,3 +37,7 @@ def image_input(model: onnx.ModelProto, source: object) -> tuple[onnx.ValueInfoP
     shape = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
     layout = image_layout(len(inputs), len(model.graph.output), shape, source)
     return inputs[0], layout
+
+
+def opset(model: onnx.ModelProto) -> int:
+    return next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))

@@ -1,124 +1,97 @@
-"""ONNX operators that work on each pixel alone. Values are in NCHW order.
-
-A constant scale or shift becomes a 1x1 convolution, for `graph.fold` to absorb.
-"""
+"""ONNX operators that work on each pixel alone."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
-from hetgan_edge.converters.onnx_values import Builder, Constant, Image, Value, require
-from hetgan_edge.converters.onnx_windows import Attributes, constant, first_image
+from hetgan_edge.converters import layers
+from hetgan_edge.converters.onnx_call import Call, Reader, in_any_layout
+from hetgan_edge.converters.views import NHWC, Image, require
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.pointwise import Curve, CurveKind
 
 
-def _per_channel(value: Constant, channels: int) -> Constant:
-    require(value.ndim <= 4 and value.size, "its constant has more than four dimensions")
-    planes = value.reshape((1,) * (4 - value.ndim) + value.shape)
-    levels = planes[0, :, 0, 0]
-    require(np.isfinite(planes).all(), "it has NaN or infinite weights")
-    require((planes == levels[:, None, None]).all(), "its constant varies across the image")
-    return np.broadcast_to(levels, channels)
+def _arithmetic(kind: layers.Kind, call: Call) -> Image:
+    return reduce(partial(layers.combine, call.builder, kind), call.inputs)
 
 
-def _affine(
-    builder: Builder, image: Image, scale: Constant | float, shift: Constant | float
-) -> Image:
-    return builder.emit(ir.channel_map(np.broadcast_to(scale, image.shape[1]), shift), image)
+def _extreme(largest: bool, call: Call) -> Image:
+    """Min or Max with a number is how PyTorch may write a clamp."""
+    require(len(call.inputs) == 2, "it must have two inputs")
+    if all(isinstance(value, Image) for value in call.inputs):
+        return layers.extreme(call.builder, largest, *call.inputs)
+    call = call if isinstance(call.inputs[0], Image) else replace(call, inputs=call.inputs[::-1])
+    limits = (call.number(1), math.inf) if largest else (-math.inf, call.number(1))
+    return layers.clip(call.builder, call.image(), *limits)
 
 
-def arithmetic(kind: str, builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    left, right = inputs
-    if isinstance(left, Image) and isinstance(right, Image):
-        require(kind != "div", "it can only divide by a constant")
-        counts = {left.shape[1], right.shape[1]}
-        require(len(counts - {1}) <= 1, "its inputs differ in channels")
-        op = ir.Arithmetic("add" if kind == "add" else "sub" if kind == "sub" else "mul")
-        return builder.emit(op, left, right)
-    flipped = isinstance(right, Image)
-    require(not (flipped and kind == "div"), "it can only divide by a constant")
-    image = builder.plain(first_image(inputs[::-1] if flipped else inputs))
-    value = _per_channel(constant(inputs, 0 if flipped else 1), image.nchw[1])
-    if kind == "add":
-        return _affine(builder, image, 1.0, value)
-    if kind == "sub":
-        return (
-            _affine(builder, image, -1.0, value)
-            if flipped
-            else _affine(builder, image, 1.0, -value)
-        )
-    require(kind == "mul" or value.all(), "it divides by zero")
-    return _affine(builder, image, value if kind == "mul" else 1 / value, 0.0)
+def _curve(kind: CurveKind, call: Call) -> Image:
+    require(call.get("alpha", 1) == 1, "its alpha must be 1")
+    approximate = call.get("approximate") == b"tanh"
+    return call.builder.emit(Curve("gelu_tanh" if approximate else kind), call.image())
 
 
-def negate(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    return _affine(builder, first_image(inputs), -1.0, 0.0)
+def _concat(call: Call) -> Image:
+    require(call.get("axis") == 1, "it must join channels")
+    return layers.concat(call.builder, call.inputs)
 
 
-def batch_norm(builder: Builder, inputs: list[Value | None], attributes: Attributes) -> Image:
-    require(not attributes.get("training_mode"), "it is in training mode; export after eval()")
-    gain, shift, mean, variance = (constant(inputs, index) for index in range(1, 5))
-    scale = gain / np.sqrt(variance + attributes.get("epsilon", 1e-5))
-    return _affine(builder, first_image(inputs), scale, shift - mean * scale)
+def _batch_norm(call: Call) -> Image:
+    require(not call.get("training_mode"), "it is in training mode; export after eval()")
+    gain, shift, mean, variance = (call.constant(index) for index in range(1, 5))
+    scale = gain / np.sqrt(variance + call.get("epsilon", 1e-5))
+    axes = tuple(range(len(call.image().shape)))
+    image = call.builder.plain(call.image(), axes)
+    return replace(layers.affine(call.builder, image, scale, shift - mean * scale), axes=axes)
 
 
-def relu(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    return builder.emit(ir.Clip(), first_image(inputs), clamp=ir.RELU)
+def _dense(call: Call) -> Image:
+    """MatMul or Gemm, on a value whose last dimension is its channels."""
+    rank, matrix = len(call.image().shape), call.constant(1)
+    require(matrix.ndim == 2 and 0 < rank <= 4 and not call.get("transA"), "it must mix channels")
+    matrix = (matrix if call.get("transB") else matrix.T) * call.get("alpha", 1.0)
+    image = call.builder.plain(call.image(), NHWC[-rank:])
+    require(matrix.shape[1] == image.channels, "its weights do not match its input")
+    op = ir.channel_map(matrix, np.ravel(call.constant(2, 0.0)) * call.get("beta", 1.0))
+    return replace(call.builder.emit(op, image), axes=NHWC[-rank:])
 
 
-def clip(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    low, high = (
-        np.asarray(constant(inputs, i, d)).item() for i, d in ((1, -math.inf), (2, math.inf))
-    )
-    require(low < high, "its minimum is not below its maximum")
-    # Exporters write a missing limit as the largest float.
-    low, high = low if low > -1e38 else -math.inf, high if high < 1e38 else math.inf
-    # An int8 tensor clamps by its range, which has to hold zero.
-    shift = min(max(0.0, low), high)
-    image = _affine(builder, first_image(inputs), 1.0, -shift) if shift else first_image(inputs)
-    image = builder.emit(ir.Clip(), image, clamp=(low - shift, high - shift))
-    return _affine(builder, image, 1.0, shift) if shift else image
-
-
-def bound(upper: bool, builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    """Min or Max with a number, which is how PyTorch may write a clamp."""
-    require(len(inputs) == 2, "it must have two inputs")
-    image, limit = inputs if isinstance(inputs[0], Image) else inputs[::-1]
-    require(isinstance(limit, np.ndarray) and limit.size == 1, "it can only compare with a number")
-    return clip(builder, [image, None, limit] if upper else [image, limit], {})
-
-
-def leaky_relu(builder: Builder, inputs: list[Value | None], attributes: Attributes) -> Image:
-    return prelu(builder, [inputs[0], np.array(attributes.get("alpha", 0.01))], {})
-
-
-def prelu(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    image = builder.plain(first_image(inputs))
-    slopes = _per_channel(constant(inputs, 1), image.nchw[1])
-    # XNNPACK's int8 leaky ReLU takes one slope, down to about 1/256, and it has no int8 PReLU.
-    if (slopes == slopes[0]).all() and 1 / 128 <= slopes[0] <= 1:
-        return builder.emit(ir.LeakyRelu(float(slopes[0])), image)
-    positive = builder.emit(ir.Clip(), image, clamp=ir.RELU)
-    negative = builder.emit(ir.Clip(), _affine(builder, image, -1.0, 0.0), clamp=ir.RELU)
-    return builder.emit(ir.Arithmetic("sub"), positive, _affine(builder, negative, slopes, 0.0))
-
-
-def sigmoid(builder: Builder, inputs: list[Value | None], _: Attributes) -> Image:
-    return builder.emit(ir.Sigmoid(), first_image(inputs))
-
-
-def concat(builder: Builder, inputs: list[Value | None], attributes: Attributes) -> Image:
-    require(attributes["axis"] % 4 == 1, "it must join channels")
-    parts = [builder.plain(value) if isinstance(value, Image) else value for value in inputs]
-    anchor = next(part for part in parts if isinstance(part, Image))
-    images = []
-    for part in parts:
-        assert part is not None
-        if not isinstance(part, Image):
-            # A constant plane, such as a noise level, is a convolution with only a bias.
-            levels = _per_channel(part, part.shape[1])
-            part = builder.emit(
-                ir.channel_map(np.zeros((len(levels), anchor.nchw[1])), levels), anchor
-            )
-        images.append(part)
-    return builder.emit(ir.Concat(), *images) if len(images) > 1 else images[0]
+_EACH_PIXEL: dict[str, Callable[[Call], Image]] = {
+    "Add": partial(_arithmetic, "add"),
+    "Sum": partial(_arithmetic, "add"),
+    "Sub": partial(_arithmetic, "sub"),
+    "Mul": partial(_arithmetic, "mul"),
+    "Div": partial(_arithmetic, "div"),
+    "Max": partial(_extreme, True),
+    "Min": partial(_extreme, False),
+    "Neg": lambda c: layers.affine(c.builder, c.image(), -1.0),
+    "Pow": lambda c: layers.power(c.builder, c.image(), c.number(1)),
+    "Relu": lambda c: layers.relu(c.builder, c.image()),
+    "Clip": lambda c: layers.clip(
+        c.builder, c.image(), c.number(1, -math.inf), c.number(2, math.inf)
+    ),
+    "Abs": lambda c: layers.prelu(c.builder, c.image(), np.array([-1.0])),
+    "LeakyRelu": lambda c: layers.prelu(c.builder, c.image(), np.array([c.get("alpha", 0.01)])),
+    "PRelu": lambda c: layers.prelu(c.builder, c.image(), layers.per_channel(c.constant(1))),
+    "HardSigmoid": lambda c: layers.hard_sigmoid(
+        c.builder, c.image(), c.get("alpha", 0.2), c.get("beta", 0.5)
+    ),
+    "HardSwish": lambda c: layers.hard_swish(c.builder, c.image()),
+    "Sigmoid": partial(_curve, "sigmoid"),
+    "Tanh": partial(_curve, "tanh"),
+    "Elu": partial(_curve, "elu"),
+    "Gelu": partial(_curve, "gelu"),
+    "Exp": partial(_curve, "exp"),
+    "Sqrt": partial(_curve, "sqrt"),
+    "Reciprocal": partial(_curve, "reciprocal"),
+    "Concat": _concat,
+}
+READERS: dict[str, Reader] = {
+    **{name: in_any_layout(read) for name, read in _EACH_PIXEL.items()},
+    "BatchNormalization": _batch_norm,
+    "MatMul": _dense,
+    "Gemm": _dense,
+}

@@ -1,8 +1,9 @@
-"""Runs a `Graph` in PyTorch. Tensors are (N, C, H, W)."""
+"""Each operator in PyTorch, and the one simulator of a quantized graph. Tensors are NCHW."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar, assert_never
 
 import numpy as np
@@ -11,19 +12,19 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops import pointwise, resampling, windows
 from hetgan_edge.models.separable import depthwise
-
-ARITHMETIC: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "add": torch.add,
-    "sub": torch.sub,
-    "mul": torch.mul,
-}
 
 T = TypeVar("T")
 
+# A node and its inputs, to its operator's output.
+Operate = Callable[[ir.Node, list[Tensor]], Tensor]
+# A tensor's name and values, to those that its integers stand for.
+Rounding = Callable[[str, Tensor], Tensor]
 
-def pad_for(op: ir.Conv | ir.MaxPool, x: Tensor, value: float = 0.0) -> Tensor:
-    (top, left), (bottom, right) = op.padding, ir.trailing_padding(op)
+
+def pad_for(op: ir.Conv | windows.MaxPool, x: Tensor, value: float = 0.0) -> Tensor:
+    (top, left), (bottom, right) = op.padding, windows.trailing_padding(op)
     return (
         F.pad(x, (left, right, top, bottom), value=value) if top or left or bottom or right else x
     )
@@ -32,11 +33,10 @@ def pad_for(op: ir.Conv | ir.MaxPool, x: Tensor, value: float = 0.0) -> Tensor:
 def convolve(op: ir.Conv, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """`op`'s convolution with these weights."""
     if op.transposed:
-        (top, left), (height, width) = op.padding, x.shape[2:]
         full = F.conv_transpose2d(x, weight.transpose(0, 1), bias, op.stride)
-        return full[:, :, top : top + height * op.stride, left : left + width * op.stride]
+        return _cropped(full, op.padding, windows.trailing_padding(op))
     groups = len(weight) if op.depthwise else 1
-    if op.padding != ir.trailing_padding(op):
+    if op.padding != windows.trailing_padding(op):
         return F.conv2d(pad_for(op, x), weight, bias, op.stride, 0, op.dilation, groups)
     d = op.dilation[0]
     if op.depthwise and op.stride == 1 and op.dilation == op.padding == (d, d):
@@ -45,32 +45,66 @@ def convolve(op: ir.Conv, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.conv2d(x, weight, bias, op.stride, op.padding, op.dilation, groups)
 
 
-def apply(op: ir.Op, inputs: Sequence[Tensor]) -> Tensor:
+def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
+    """`op`'s output, in a graph whose input has the height and width `image`."""
     x = inputs[0]
     n, c, h, w = x.shape
     match op:
-        case ir.Conv():
+        case windows.Conv():
             return convolve(op, x, torch.from_numpy(op.weight), torch.from_numpy(op.bias))
-        case ir.MaxPool():
+        case windows.MaxPool():
             return F.max_pool2d(pad_for(op, x, -math.inf), op.span, op.stride)
-        case ir.Arithmetic(kind):
-            return ARITHMETIC[kind](x, inputs[1])
-        case ir.Concat():
+        case windows.Pad((top, left), (bottom, right), fill):
+            return F.pad(x, (left, right, top, bottom), "constant" if fill == "zeros" else fill)
+        case windows.Crop(before, after):
+            return _cropped(x, before, after)
+        case pointwise.Arithmetic(kind):
+            return getattr(torch, kind)(x, inputs[1])
+        case pointwise.Concat():
             return torch.cat(list(inputs), 1)
-        case ir.Clip():
+        case pointwise.Clip():
             return x
-        case ir.LeakyRelu(slope):
+        case pointwise.LeakyRelu(slope):
             return F.leaky_relu(x, slope)
-        case ir.Sigmoid():
-            return x.sigmoid()
-        case ir.DepthToSpace(b):
+        case pointwise.Curve(curve):
+            return _curve(curve, x)
+        case resampling.DepthToSpace(b):
             blocks = x.permute(0, 2, 3, 1).reshape(n, h, w, b, -1).transpose(2, 3)
             return blocks.reshape(n, h * b, w * b, -1).permute(0, 3, 1, 2)
-        case ir.SpaceToDepth(b):
+        case resampling.SpaceToDepth(b):
             blocks = x.permute(0, 2, 3, 1).reshape(n, h // b, b, w // b, b * c).transpose(2, 3)
             return blocks.reshape(n, h // b, w // b, -1).permute(0, 3, 1, 2)
+        case resampling.Enlarge() | resampling.Stretch():
+            return _bilinear(x, op.size([(h, w)], (image[0], image[1])), op.coordinates)
+        case resampling.Reduce(reduction, over):
+            axes = (2, 3) if over == "image" else (1,)
+            return x.mean(axes, True) if reduction == "mean" else x.amax(axes, True)
         case _:
             assert_never(op)
+
+
+def _cropped(x: Tensor, before: ir.Pair, after: ir.Pair) -> Tensor:
+    return x[:, :, before[0] : x.shape[2] - after[0], before[1] : x.shape[3] - after[1]]
+
+
+def _curve(kind: pointwise.CurveKind, x: Tensor) -> Tensor:
+    match kind:
+        case "sigmoid" | "tanh" | "exp" | "sqrt" | "reciprocal":
+            return getattr(torch, kind)(x)
+        case "elu":
+            return F.elu(x)
+        case "gelu" | "gelu_tanh":
+            return F.gelu(x, approximate="none" if kind == "gelu" else "tanh")
+        case _:
+            assert_never(kind)
+
+
+def _bilinear(x: Tensor, size: ir.Pair, coordinates: resampling.Coordinates) -> Tensor:
+    if coordinates != "asymmetric":
+        return F.interpolate(x, size, mode="bilinear", align_corners=coordinates != "half_pixel")
+    # Sample i of n lies at i / n of the way across: aligned corners, with one more on each side.
+    wider, (height, width) = F.pad(x, (0, 1, 0, 1), "replicate"), size
+    return _bilinear(wider, (height + 1, width + 1), "align_corners")[:, :, :height, :width]
 
 
 def clamp(x: Tensor, limits: ir.Clamp) -> Tensor:
@@ -78,12 +112,10 @@ def clamp(x: Tensor, limits: ir.Clamp) -> Tensor:
 
 
 def snap(x: Tensor, grid: ir.Grid) -> Tensor:
-    """The nearest values on `grid`."""
-    return x.clamp(*grid.limits).div_(grid.scale).round_().mul_(grid.scale)
-
-
-def float_step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-    return clamp(apply(node.op, inputs), node.clamp)
+    """The nearest values on `grid`. Gradients pass straight through the rounding."""
+    x = x.clamp(*grid.limits)
+    x.data.div_(grid.scale).round_().mul_(grid.scale)
+    return x
 
 
 def walk(graph: ir.Graph, images: T, step: Callable[[ir.Node, list[T]], T]) -> T:
@@ -97,38 +129,42 @@ def walk(graph: ir.Graph, images: T, step: Callable[[ir.Node, list[T]], T]) -> T
     return live[graph.output]
 
 
-def as_node_sees(graph: ir.Graph, node: ir.Node, inputs: list[Tensor]) -> list[Tensor]:
-    """`inputs`, rounded where an integer node reads a float node's output."""
-    rounded = {graph.input, *(other.output for other in graph.nodes if other.integer)}
-    return [
-        snap(x, graph.grids[name]) if node.integer and name not in rounded else x
-        for name, x in zip(node.inputs, inputs, strict=True)
-    ]
+def on_grids(graph: ir.Graph) -> Rounding:
+    return lambda name, x: snap(x, graph.grids[name])
 
 
-def as_node_gives(graph: ir.Graph, node: ir.Node, output: Tensor) -> Tensor:
-    """An operator's `output`, clamped and, for an integer node, rounded."""
-    output = clamp(output, node.clamp)
-    if node.integer and isinstance(node.op, ir.Sigmoid):
-        output = snap(output, ir.SIGMOID_GRID)
-    return snap(output, graph.grids[node.output]) if node.integer else output
+def simulate_node(
+    graph: ir.Graph, operate: Operate, rounded: Rounding, node: ir.Node, inputs: list[Tensor]
+) -> Tensor:
+    """`node`'s output, with rounding wherever a runtime would hold integers."""
+    if node.integer:
+        producers = (graph.producers.get(name) for name in node.inputs)
+        inputs = [
+            x if producer is None or producer.integer else rounded(producer.output, x)
+            for producer, x in zip(producers, inputs, strict=True)
+        ]
+    output = clamp(operate(node, inputs), node.clamp)
+    if node.integer and node.form.output:
+        output = snap(output, node.form.output)
+    stored = node.integer or (node.output == graph.output and graph.integer)
+    return rounded(node.output, output) if stored else output
 
 
-def as_stored(graph: ir.Graph, node: ir.Node) -> ir.Op:
-    """The node's operator, with an integer convolution's bias in whole steps."""
-    op = node.op
-    if not (node.integer and isinstance(op, ir.Conv)) or op.weight_scale is None:
-        return op
-    scale = graph.grids[node.inputs[0]].scale
-    return replace(op, bias=(op.bias_integers(scale) * op.weight_scale * scale).astype(np.float32))
+def simulate(graph: ir.Graph, images: Tensor, operate: Operate, rounded: Rounding) -> Tensor:
+    """The output on 8-bit `images`. Training passes its own weights and rounding."""
+    return walk(graph, images, partial(simulate_node, graph, operate, rounded))
 
 
 @torch.no_grad()
 def run(graph: ir.Graph, images: Tensor) -> Tensor:
     """The graph's output on 8-bit `images`, with integer nodes rounding as the runtimes do."""
 
-    def step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-        output = apply(as_stored(graph, node), as_node_sees(graph, node, inputs))
-        return as_node_gives(graph, node, output)
+    def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+        op = node.op
+        if node.integer and isinstance(op, ir.Conv) and op.weight_scale is not None:
+            scale = graph.grids[node.inputs[0]].scale
+            bias = op.bias_integers(scale) * op.weight_scale * scale
+            op = replace(op, bias=bias.astype(np.float32))
+        return apply(op, inputs, images.shape[2:])
 
-    return walk(graph, images, step)
+    return simulate(graph, images, operate, on_grids(graph))

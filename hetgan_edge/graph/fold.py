@@ -9,20 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hetgan_edge.graph.ir import (
-    UNCLAMPED,
-    Arithmetic,
-    Array,
-    Clip,
-    Conv,
-    Graph,
-    Node,
-    trailing_padding,
-)
+from hetgan_edge.graph.ir import UNCLAMPED, Arithmetic, Array, Conv, Graph, Node
+from hetgan_edge.graph.ops.pointwise import Clip
+from hetgan_edge.graph.ops.windows import trailing_padding
 
 
 def fold(graph: Graph) -> Graph:
-    graph = _prune(graph)
+    graph = graph.pruned()
     nodes: dict[str, Node] = {}
     for node in graph.nodes:
         while len(node.inputs) == 1 and node.inputs[0] in nodes:
@@ -34,15 +27,6 @@ def fold(graph: Graph) -> Graph:
             node = merged
         nodes[node.output] = node
     return replace(graph, nodes=tuple(nodes.values()))
-
-
-def _prune(graph: Graph) -> Graph:
-    needed, kept = {graph.output}, []
-    for node in reversed(graph.nodes):
-        if node.output in needed:
-            needed.update(node.inputs)
-            kept.append(node)
-    return replace(graph, nodes=tuple(reversed(kept)))
 
 
 def _merge(first: Node, second: Node) -> Node | None:
@@ -59,7 +43,7 @@ def _merge(first: Node, second: Node) -> Node | None:
 
 def _selection(op: Conv) -> Array | None:
     """`op` as a matrix, if each output is a scaled and shifted copy of at most one input."""
-    if op.span != (1, 1) or op.stride != 1:
+    if not op.per_pixel:
         return None
     matrix = np.diag(op.weight.ravel()) if op.depthwise else op.weight[:, :, 0, 0]
     copies = np.count_nonzero(matrix, axis=1).max() <= 1

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hetgan_edge.graph.ir import Conv, DepthToSpace, Graph, MaxPool, Op, SpaceToDepth
+from hetgan_edge.graph.ir import Conv, Graph, Pair
 
 
 @dataclass(frozen=True)
@@ -27,37 +27,46 @@ class Geometry:
 
 
 def measure_geometry(graph: Graph) -> Geometry:
-    shapes = graph.shapes
-    stride = math.lcm(*(max(round(shape.spacing), 1) for shape in shapes.values()))
+    shapes, local = graph.shapes, _needed(graph, 0, 1)
+    spacings = (
+        max(round(shape.spacing), 1)
+        for name, shape in shapes.items()
+        if not shape.pooled and (name in local or not shape.ragged)
+    )
+    stride = math.lcm(graph.multiple, *spacings)
+    # Padding makes a tensor larger than the image over its spacing, by the same at every size.
+    side = stride * 4096
+    sizes = graph.sizes((side, side))
     radius = 0.0
     for axis in (0, 1):
-        # The first and last sample of each tensor that one block of the output needs.
-        needed = {graph.output: (0, stride - 1)}
-        for node in reversed(graph.nodes):
-            first, last = _needs(node.op, axis, *needed[node.output])
-            for name in node.inputs:
-                known = needed.get(name, (first, last))
-                needed[name] = min(first, known[0]), max(last, known[1])
-        for name, (first, last) in needed.items():
+        for name, (first, last) in _needed(graph, axis, stride).items():
             spacing = shapes[name].spacing
-            radius = max(radius, -first * spacing, (last + 1) * spacing - stride)
-    return Geometry(stride, math.ceil(radius))
+            margin = sizes[name][axis] - round(side / spacing) if sizes else 0
+            radius = max(radius, -first * spacing, (last + 1 - margin) * spacing - stride)
+    unbounded = any(node.op.reach(0, 0, 0) is None for node in graph.nodes)
+    return Geometry(stride, math.ceil(radius), unbounded, graph.size)
 
 
-def _needs(op: Op, axis: int, first: int, last: int) -> tuple[int, int]:
-    match op:
-        case Conv(transposed=True):
-            reach = op.padding[axis] - op.span[axis] + 1
-            return -(-(first + reach) // op.stride), (last + op.padding[axis]) // op.stride
-        case Conv() | MaxPool():
-            start = -op.padding[axis]
-            return first * op.stride + start, last * op.stride + start + op.span[axis] - 1
-        case DepthToSpace(block):
-            return first // block, last // block
-        case SpaceToDepth(block):
-            return first * block, (last + 1) * block - 1
-        case _:
-            return first, last
+def _needed(graph: Graph, axis: int, block: int) -> dict[str, Pair]:
+    """The first and last sample of each tensor that one block of the output needs.
+
+    Tensors that reach the output only through a global operator are left out.
+    """
+    needed = {graph.output: (0, block * graph.signature.scale - 1)}
+    for node in reversed(graph.nodes):
+        span = node.op.reach(axis, *needed[node.output]) if node.output in needed else None
+        for name in node.inputs:
+            if span and not graph.shapes[name].pooled:
+                known = needed.get(name, span)
+                needed[name] = min(span[0], known[0]), max(span[1], known[1])
+    return needed
+
+
+def usable_side(graph: Graph, least: int) -> int:
+    """The smallest square of at least this side at which a graph of no fixed size holds."""
+    stride = measure_geometry(graph).stride
+    sides = range(-(-least // stride) * stride, least + 4097 * stride, stride)
+    return next(side for side in sides if graph.sizes((side, side)))
 
 
 def macs_per_pixel(graph: Graph) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.resampling import DepthToSpace
 
 # XNNPACK's widest kernels compute this many output channels at once, whether or not all are used.
 KERNEL_WIDTH = 16
@@ -21,7 +22,7 @@ def in_phases(graph: ir.Graph, wanted: Callable[[ir.Conv], bool] = lambda _: Tru
                 phases = f"{node.output}:phases"
                 grids[phases] = grids[node.output]
                 nodes.append(replace(node, output=phases))
-                node = ir.Node(ir.DepthToSpace(op.stride), (phases,), node.output, integer=True)
+                node = ir.Node(DepthToSpace(op.stride), (phases,), node.output, integer=True)
         nodes.append(node)
     return replace(graph, nodes=tuple(nodes), grids=grids)
 

@@ -65,6 +65,6 @@ def _as_linear(node: ir.Node, graph: ir.Graph, fed: str) -> tuple[list[Matrix], 
     identity = np.eye(graph.channels)
     if isinstance(op, ir.Arithmetic) and op in SIGNS:
         return [identity, SIGNS[op] * identity], np.zeros(graph.channels)
-    if isinstance(op, ir.Conv) and (op.span, op.stride) == ((1, 1), 1):
+    if isinstance(op, ir.Conv) and op.per_pixel:
         return [identity * op.weight.ravel() if op.depthwise else op.weight[:, :, 0, 0]], op.bias
     return None

@@ -94,7 +94,7 @@ def convert(
     destination = Destination(source, precision, [place for place in (folder, assets) if place])
     destination.check(page.paths if page else [])
 
-    notes: list[str] = []
+    notes = list(source.notes)
     paired = images.paired and bool(calibration and all(s.noisy for s in calibration))
     if asked and paired:
         raise InputError(
@@ -106,6 +106,12 @@ def convert(
     )
     source = replace(source, noise=source.noise or asked)
     exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention)
+    if exporter.tiling_drop is not None:
+        notes.append(
+            f"{source.name} looks at the whole image, so tiles cannot join exactly. With a halo of "
+            f"{exporter.geometry.halo}, two small tiles lose {exporter.tiling_drop:z.3f} dB "
+            "against one run. The scores here are for whole images."
+        )
     quantized = attempts[0].weights == "int8"
     if quantized and calib is None:
         notes.append("Calibrated on generated dead-leaves images. Pass --calib to use your own.")

@@ -15,6 +15,7 @@ from hetgan_edge.graph.geometry import Geometry, macs_per_pixel, measure_geometr
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.options import Model
+from hetgan_edge.operations.seams import measure_halo
 from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
@@ -94,7 +95,11 @@ def default_tile(geometry: Geometry) -> int:
         )
 
     halo, step = geometry.halo, math.lcm(geometry.stride, 16)
-    first = round_up(min(max(round_up(12 * halo, 128), 256), max(4 * halo, 1024)), geometry.stride)
+    # The larger a tile, the nearer its statistics are to the whole photo's.
+    least = 1024 if geometry.global_reach else 256
+    first = round_up(
+        min(max(round_up(12 * halo, 128), least), max(4 * halo, 1024)), geometry.stride
+    )
     tiles = [first, *range(round_up(first + 1, step), LARGEST_DEFAULT_TILE + 1, step)]
     return min(tiles, key=lambda tile: max(computed(tile), MOST_COMPUTED))
 
@@ -114,6 +119,12 @@ class Exporter:
     ) -> None:
         self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
         self.convention = convention
+        patches = Calibration(calibration or [], source.graph.channels, noise, clean_targets)
+        self.tiling_drop: float | None = None
+        if self.geometry.global_reach:
+            halo, drop = measure_halo(source.graph, patches)
+            self.geometry = replace(self.geometry, receptive_radius=halo)
+            self.tiling_drop = round(drop, 4)
         stride, halo = self.geometry.stride, self.geometry.halo
         self.tile = default_tile(self.geometry) if tile is None else tile
         if self.tile % stride or not 2 * halo < self.tile <= LARGEST_TILE:
@@ -121,7 +132,6 @@ class Exporter:
                 f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
                 f"that is a multiple of {stride}, not {self.tile}"
             )
-        patches = Calibration(calibration or [], source.graph.channels, noise, clean_targets)
         self.calibrated_on = (
             f"{len(calibration)} images" if calibration else "generated dead-leaves images"
         )
@@ -147,6 +157,9 @@ class Exporter:
             stride=self.geometry.stride,
             halo=self.geometry.halo,
             receptive_radius=self.geometry.receptive_radius,
+            global_reach=self.geometry.global_reach,
+            tiling_drop=self.tiling_drop,
+            fill=graph.fill,
             macs_per_pixel=macs_per_pixel(self.source.graph),
             noise=self.source.noise,
             source_sha256=self.source.sha256,

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Lessons, descend
+from hetgan_edge.quant.descent import Batches, descend
 from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
 
 STEPS = 200
@@ -19,7 +19,7 @@ RATE = 0.015
 
 
 def learn_channel_ranges(
-    graph: ir.Graph, lessons: Lessons, progress: Progress = silent
+    graph: ir.Graph, batches: Batches, progress: Progress = silent
 ) -> ir.Graph:
     """`graph`, which has grids and float weights, with the same function and better gains."""
     groups, pinned = tied_groups(graph)
@@ -31,22 +31,16 @@ def learn_channel_ranges(
     def gains(name: str) -> Tensor:
         return (logs * free)[groups[name]].exp()
 
-    def step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-        if isinstance(op := node.op, ir.Conv):
+    def network(noisy: Tensor) -> Tensor:
+        def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+            if not isinstance(op := node.op, ir.Conv):
+                return execute.apply(op, inputs, noisy.shape[2:])
             before, after = gains(node.inputs[0]), gains(node.output)
             kernel = rescaled_kernel(op, torch.from_numpy(op.weight), before, after)
-            output = execute.convolve(op, inputs[0], kernel, torch.from_numpy(op.bias) * after)
-        else:
-            output = execute.apply(op, inputs)
-        grid = graph.grids[node.output]
-        output = execute.clamp(output, node.clamp).clamp(*grid.limits)
-        # Out of autograd's sight, so that gradients pass straight through the rounding.
-        output.data.div_(grid.scale).round_().mul_(grid.scale)
-        return output
+            return execute.convolve(op, inputs[0], kernel, torch.from_numpy(op.bias) * after)
 
-    def network(noisy: Tensor) -> Tensor:
-        return execute.walk(graph, noisy, step)
+        return execute.simulate(graph, noisy, operate, execute.on_grids(graph))
 
     parameters = [{"params": [logs], "lr": RATE}]
-    descend(network, parameters, lessons, STEPS, lambda done: progress("Learning ranges", done))
+    descend(network, parameters, batches, STEPS, lambda done: progress("Learning ranges", done))
     return rescale(graph, {name: gains(name).detach().numpy() for name in groups})

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 # A step's number, to noisy patches and what should become of them.
-Lessons = Callable[[int], tuple[Tensor, Tensor]]
+Batches = Callable[[int], tuple[Tensor, Tensor]]
 
 
 def descend(
     network: Callable[[Tensor], Tensor],
     groups: list[dict[str, Any]],
-    lessons: Lessons,
+    batches: Batches,
     steps: int,
     before_step: Callable[[float], None],
 ) -> None:
@@ -22,7 +22,7 @@ def descend(
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
     for step in range(steps):
         before_step(step / steps)
-        noisy, expected = lessons(step)
+        noisy, expected = batches(step)
         optimiser.zero_grad()
         with torch.enable_grad():
             errors = (network(noisy) - expected) * 255

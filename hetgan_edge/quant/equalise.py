@@ -4,7 +4,6 @@ Requires a float graph. Ensures the same function: a convolution takes on each g
 that read the channel undo it.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -15,13 +14,10 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.rules import PINNED, Ids
 from hetgan_edge.quant.observe import Observed
 
-Ids = NDArray[np.int64]
 Values = TypeVar("Values", ir.Array, Tensor)
-
-# The id of a channel whose gain must stay 1.
-PINNED = np.zeros(1, np.int64)
 
 # A channel that is almost silent on the calibration images may not be on a photo.
 GREATEST_GAIN = 16.0
@@ -69,28 +65,9 @@ def tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
         ids[name], count = np.arange(count, count + shape.channels), count + shape.channels
     ties = [(ids[graph.input], PINNED), (ids[graph.output], PINNED)]
     for node in graph.nodes:
-        ties += _ties(node, [ids[name] for name in node.inputs], ids[node.output])
+        ties += node.op.ties([ids[name] for name in node.inputs], ids[node.output])
+        if node.clamp not in (ir.UNCLAMPED, ir.RELU):
+            ties.append((ids[node.output], PINNED))
     left, right = np.concatenate([np.broadcast_arrays(*tie) for tie in ties], axis=1)
     _, labels = connected_components(coo_array((np.ones(len(left)), (left, right)), (count, count)))
     return {name: labels[channels] for name, channels in ids.items()}, labels[0]
-
-
-def _ties(node: ir.Node, inputs: list[Ids], output: Ids) -> Iterator[tuple[Ids, Ids]]:
-    if node.clamp not in (ir.UNCLAMPED, ir.RELU):
-        yield output, PINNED
-    match node.op:
-        case ir.Conv():
-            pass
-        case ir.Sigmoid():
-            yield from ((inputs[0], PINNED), (output, PINNED))
-        case ir.Arithmetic("mul"):
-            features, gate = sorted(inputs, key=len, reverse=True)
-            yield from ((features, output), (gate, PINNED))
-        case ir.Concat():
-            yield np.concatenate(inputs), output
-        case ir.DepthToSpace(block):
-            yield inputs[0], np.tile(output, block**2)
-        case ir.SpaceToDepth(block):
-            yield np.tile(inputs[0], block**2), output
-        case _:
-            yield from ((channels, output) for channels in inputs)

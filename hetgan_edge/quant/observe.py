@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hetgan_edge.graph.execute import float_step, walk
+from hetgan_edge.graph.execute import apply, clamp, walk
 from hetgan_edge.graph.ir import Array, Graph, Node
 
 SAMPLED_PIXELS = 8192
@@ -35,7 +35,7 @@ def observe(graph: Graph, images: Tensor) -> dict[str, Observed]:
         return Observed(low.numpy(), high.numpy(), sample.numpy())
 
     def step(node: Node, inputs: list[Tensor]) -> Tensor:
-        output = float_step(node, inputs)
+        output = clamp(apply(node.op, inputs, images.shape[2:]), node.clamp)
         observed[node.output] = summarise(output)
         return output
 

@@ -1,13 +1,8 @@
-"""Post-training quantization.
-
-A step that lowers one tensor's error can raise the image's, so each is kept only if it brings
-the output closer to float on patches that it was not fitted on.
-"""
+"""The steps of post-training quantization. `quant.passes` puts them in order."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,14 +17,14 @@ CLIPS = (0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Held-out patches, and the float model's output on them."""
+class HeldOut:
+    """Patches that no step is fitted on, and what the output on them should be."""
 
     patches: Tensor
     expected: Tensor
 
     @classmethod
-    def of(cls, graph: ir.Graph, patches: Tensor) -> "Judge":
+    def of(cls, graph: ir.Graph, patches: Tensor) -> "HeldOut":
         return cls(patches, execute.run(graph, patches).clamp(0, 1))
 
     def error(self, graph: ir.Graph) -> float:
@@ -39,24 +34,18 @@ class Judge:
 
 
 def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:
-    return replace(graph, nodes=tuple(replace(n, integer=n.output in names) for n in graph.nodes))
+    nodes = (replace(n, integer=n.output in names and not n.keep_float) for n in graph.nodes)
+    return replace(graph, nodes=tuple(nodes))
 
 
 def input_scale(graph: ir.Graph, node: ir.Node) -> float | None:
     return graph.grids[node.inputs[0]].scale if node.integer else None
 
 
-def best_ranges(
-    graph: ir.Graph, observed: dict[str, Observed], judge: Judge, progress: Progress = silent
-) -> ir.Graph:
-    """`graph` with grids: equalised or not, and clipped as far as helps. Weights stay float."""
+def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
+    """`graph` with grids: equalised or not, and clipped more or less. Weights stay float."""
     forms = ((graph, observed), equalise(graph, observed))
-    candidates = [choose_grids(form, seen, clip) for form, seen in forms for clip in CLIPS]
-    errors: list[float] = []
-    for candidate in candidates:
-        progress("Choosing ranges", len(errors) / len(candidates))
-        errors.append(judge.error(candidate))
-    return candidates[int(np.argmin(errors))]
+    return [choose_grids(form, seen, clip) for form, seen in forms for clip in CLIPS]
 
 
 def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool = True) -> ir.Graph:
@@ -65,7 +54,7 @@ def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool =
         {
             node.output: round_nearest(node.op, input_scale(graph, node), per_channel)
             for node in graph.nodes
-            if isinstance(node.op, ir.Conv) and node.output in names
+            if isinstance(node.op, ir.Conv) and node.output in names and not node.keep_float
         }
     )
 
@@ -80,20 +69,23 @@ def fitted_weights(
     that it will really get.
     """
     ops: dict[str, ir.Op] = {}
+    size, rounded = patches.shape[2:], execute.on_grids(graph)
 
     def step(node: ir.Node, pairs: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         progress("Rounding weights", graph.nodes.index(node) / len(graph.nodes))
-        target = execute.apply(node.op, [exact for exact, _ in pairs])
-        inputs = execute.as_node_sees(graph, node, [rough for _, rough in pairs])
-        if isinstance(node.op, ir.Conv) and node.output in names:
+        target = execute.apply(node.op, [exact for exact, _ in pairs], size)
+
+        def fit(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+            if not (isinstance(node.op, ir.Conv) and node.output in names) or node.keep_float:
+                return execute.apply(node.op, inputs, size)
             op = round_compensated(node.op, input_scale(graph, node), inputs[0], target)
-            output = execute.apply(op, inputs)
+            output = execute.apply(op, inputs, size)
             shift = (target - output).mean((0, 2, 3))
             ops[node.output] = replace(op, bias=op.bias + shift.numpy())
-            output += shift[:, None, None]
-        else:
-            output = execute.apply(node.op, inputs)
-        return execute.clamp(target, node.clamp), execute.as_node_gives(graph, node, output)
+            return output.add_(shift[:, None, None])
+
+        output = execute.simulate_node(graph, fit, rounded, node, [rough for _, rough in pairs])
+        return execute.clamp(target, node.clamp), output
 
     execute.walk(graph, (patches, patches), step)
     return graph.with_ops(ops)

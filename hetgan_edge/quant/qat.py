@@ -14,7 +14,7 @@ from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuant
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Lessons, descend
+from hetgan_edge.quant.descent import Batches, descend
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
 from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
 
@@ -44,7 +44,9 @@ class _Student:
         self.graph, self.owners = graph, grid_owners(graph, fixed)
         self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
         self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
-        self.convs = {n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv)}
+        self.convs = {
+            n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv) and n.integer
+        }
         self.weights, self.biases, self.bounds = {}, {}, {}
         self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
         self.groups = []
@@ -64,23 +66,21 @@ class _Student:
                 self.groups.append({"params": [quantizer.scale], "lr": rate})
 
     def __call__(self, noisy: Tensor) -> Tensor:
-        return execute.walk(self.graph, noisy, self.step)
+        def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+            if (name := node.output) not in self.convs:
+                return execute.apply(node.op, inputs, noisy.shape[2:])
+            return execute.convolve(
+                self.convs[name], inputs[0], self.kernel(name), self.biases[name]
+            )
+
+        return execute.simulate(self.graph, noisy, operate, self.rounded)
+
+    def rounded(self, name: str, values: Tensor) -> Tensor:
+        return self.activations[self.owners[name]](values)
 
     def kernel(self, name: str) -> Tensor:
         integers: Tensor = self.rounder(self.weights[name].clamp(*self.bounds[name]))
         return integers * torch.tensor(self.convs[name].weight_scale)[:, None, None, None]
-
-    def step(self, node: ir.Node, inputs: list[Tensor]) -> Tensor:
-        if isinstance(node.op, ir.Conv):
-            output = execute.convolve(
-                node.op, inputs[0], self.kernel(node.output), self.biases[node.output]
-            )
-        else:
-            output = execute.apply(node.op, inputs)
-        rounded: Tensor = self.activations[self.owners[node.output]](
-            execute.clamp(output, node.clamp)
-        )
-        return rounded
 
     @torch.no_grad()
     def result(self) -> ir.Graph:
@@ -100,9 +100,9 @@ class _Student:
 
 
 def train_quantized(
-    graph: ir.Graph, fixed: dict[str, ir.Grid], lessons: Lessons, progress: Progress = silent
+    graph: ir.Graph, fixed: dict[str, ir.Grid], batches: Batches, progress: Progress = silent
 ) -> ir.Graph:
-    """`graph` after learning `lessons`. `fixed` grids do not move."""
+    """`graph` after training on `batches`. `fixed` grids do not move."""
     student = _Student(graph, fixed)
 
     def before_step(done: float) -> None:
@@ -110,5 +110,5 @@ def train_quantized(
         for weight in student.weights.values():
             weight.requires_grad_(done < WEIGHT_SHARE)
 
-    descend(student, student.groups, lessons, STEPS, before_step)
+    descend(student, student.groups, batches, STEPS, before_step)
     return student.result()

@@ -34,7 +34,7 @@ def bounded(node: ir.Node) -> bool:
 
 def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Grid]:
     """The grids that are not free to choose."""
-    fixed = {n.output: ir.SIGMOID_GRID for n in graph.nodes if isinstance(n.op, ir.Sigmoid)}
+    fixed = {node.output: node.form.output for node in graph.nodes if node.form.output}
     fixed |= {graph.input: ir.PIXEL_GRID, graph.output: ir.PIXEL_GRID}
     last = graph.nodes[-1]
     if last.op in SUMS and graph.input in last.inputs:
@@ -59,7 +59,7 @@ def grid_owners(graph: ir.Graph, fixed: dict[str, ir.Grid]) -> dict[str, str]:
     settled = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
     positive = {graph.input}
     for node in graph.nodes:
-        moves = isinstance(node.op, ir.MOVERS)
+        moves = node.form.moves
         if node.clamp[0] >= 0 or (moves and positive.issuperset(node.inputs)):
             positive.add(node.output)
         if moves and len(node.inputs) == 1 and node.inputs[0] in settled:
@@ -68,7 +68,7 @@ def grid_owners(graph: ir.Graph, fixed: dict[str, ir.Grid]) -> dict[str, str]:
                 settled.add(node.output)
     for node in reversed(graph.nodes):
         owner = owners[node.output]
-        for name in node.inputs if isinstance(node.op, ir.MOVERS) else ():
+        for name in node.inputs if node.form.moves else ():
             alike = (name in positive) == (owner in positive) and owner not in fixed
             if name not in settled and (alike or len(graph.consumers[name]) == 1):
                 owners[name] = owner
@@ -98,7 +98,7 @@ def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) ->
 
 def _meets_ties(graph: ir.Graph, node: ir.Node) -> bool:
     if isinstance(op := node.op, ir.Conv):
-        shifts = op.depthwise and op.span == (1, 1) and bool(op.bias.any())
+        shifts = op.depthwise and op.per_pixel and bool(op.bias.any())
         return shifts and node.inputs == (graph.input,)
     return op in SUMS
 
@@ -141,14 +141,6 @@ def with_grids(
 
 def _ratio_limits(node: ir.Node) -> Iterator[tuple[tuple[str, ...], float, float, float]]:
     """Inputs, a factor on their scales' product, and that over the output scale's limits."""
-    match node.op:
-        case ir.Conv(weight=weight):
-            yield node.inputs, float(np.abs(weight).max()) / 64, 0.0, 32.0
-        case ir.Arithmetic("mul"):
-            yield node.inputs, 1.0, 2.0**-15, 128.0
-        case ir.Arithmetic():
-            yield from (((name,), 1.0, 2.0**-9, 128.0) for name in node.inputs)
-        case ir.LeakyRelu(slope):
-            yield node.inputs, 1.0, 1 / (200 * slope), 64.0
-        case op if isinstance(op, ir.MOVERS):
-            yield from (((name,), 1.0, 2.0**-7, 64.0) for name in node.inputs)
+    if ratio := node.form.ratio:
+        for names in [node.inputs] if ratio.product else [(name,) for name in node.inputs]:
+            yield names, ratio.factor, ratio.least, ratio.most

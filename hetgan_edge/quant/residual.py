@@ -24,6 +24,8 @@ def split_residual(graph: ir.Graph) -> ir.Graph | None:
     subtracts = last.op == ir.Arithmetic("sub") and last.inputs == (graph.input, conv.output)
     if not (isinstance(op := conv.op, ir.Conv) and (adds or subtracts)):
         return None
+    if not (conv.integer and last.integer):
+        return None
     if conv.clamp != ir.UNCLAMPED or bounded(last) or graph.grids[conv.output].scale <= LEVEL:
         return None
     assert op.weight_scale is not None

@@ -2,10 +2,10 @@
 
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.ptq import Judge, with_integer_nodes
+from hetgan_edge.quant.ptq import HeldOut, with_integer_nodes
 
 
-def sensitivities(graph: Graph, judge: Judge, progress: Progress = silent) -> dict[str, float]:
+def sensitivities(graph: Graph, held_out: HeldOut, progress: Progress = silent) -> dict[str, float]:
     """For each node of a float `graph` with grids: the output's squared error, in levels.
 
     Weights stay float, since compensated rounding removes most of their error. The last node is
@@ -13,8 +13,10 @@ def sensitivities(graph: Graph, judge: Judge, progress: Progress = silent) -> di
     """
     errors: dict[str, float] = {}
     for node in graph.nodes[:-1]:
+        if node.keep_float:
+            continue
         progress("Measuring each layer", len(errors) / len(graph.nodes))
-        errors[node.output] = judge.error(with_integer_nodes(graph, {node.output}))
+        errors[node.output] = held_out.error(with_integer_nodes(graph, {node.output}))
     return errors
 
 

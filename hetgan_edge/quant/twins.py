@@ -30,6 +30,8 @@ def _with_twins(graph: ir.Graph, observed: dict[str, Observed], count: int) -> i
     if len(convs) < 2:
         return None
     (hidden, gives), (last, reads) = convs[-2:]
+    if hidden.keep_float or last.keep_float or graph.shapes[last.output].pooled:
+        return None
     if gives.depthwise or reads.depthwise or graph.consumers[hidden.output] != [last]:
         return None
     activity = (observed[hidden.output].sample != 0).mean(0)

@@ -83,25 +83,33 @@ class TFLiteFile:
     def resized(self, tile: int, height: int, width: int) -> bytes:
         """One of our own files, with another tile.
 
-        LiteRT's own resizing stops at a transposed convolution, whose output size is a constant.
+        LiteRT works out every other shape, but not an output size that is given as a constant.
         """
         data = bytearray(self.data)
-        model = schema.Model.GetRootAs(data)
-        graph = model.Subgraphs(0)
-        # Only tensors that descend from the image change; a dequantized kernel does not.
-        sizes = {int(self.graph.inputs[0]): np.zeros(2, int)}
+        model, tensors = schema.Model.GetRootAs(data), self.graph.tensors
+        model.Subgraphs(0).Tensors(self.graph.inputs[0]).ShapeAsNumpy()[1:3] = height, width
+
+        def grow(constant: int, sides: slice, spacing: float) -> None:
+            size = model.Buffers(tensors[constant].buffer).DataAsNumpy().view(np.int32)
+            size[sides] += [round((side - tile) / spacing) for side in (height, width)]
+
+        # How many pixels apart each tensor's samples are.
+        spacings = {int(self.graph.inputs[0]): 1.0}
         for operator in self.graph.operators:
-            if sizes.keys() & set(operator.inputs):
-                padded = self.name(operator) in ("PAD", "PADV2")
-                amounts = self._constant(operator.inputs[1])[2:6] if padded else np.zeros(4, int)
-                sizes[int(operator.outputs[0])] = amounts.reshape(2, 2).sum(1)
-        shapes = [(graph.Tensors(index).ShapeAsNumpy(), pad) for index, pad in sizes.items()]
-        for operator in self.graph.operators:
-            if self.name(operator) == "TRANSPOSE_CONV":
-                buffer = model.Buffers(self.graph.tensors[operator.inputs[0]].buffer)
-                shapes.append((buffer.DataAsNumpy().view(np.int32), np.zeros(2, int)))
-        for shape, pad in shapes:
-            shape[1:3] = (shape[1:3] - pad) * (height, width) // tile + pad
+            if not (known := [spacings[i] for i in operator.inputs if i in spacings]):
+                continue
+            name, options, spacing = self.name(operator), operator.builtinOptions, min(known)
+            step = getattr(options, "strideH", getattr(options, "blockSize", 1))
+            spacing *= 1 / step if name in ("TRANSPOSE_CONV", "DEPTH_TO_SPACE") else step
+            before, after = (tensors[i].shape for i in (operator.inputs[0], operator.outputs[0]))
+            if name == "TRANSPOSE_CONV":
+                grow(operator.inputs[0], slice(1, 3), spacing)
+            elif name == "RESIZE_BILINEAR":
+                spacing = (spacing * before[1] if tile % after[1] else tile) / after[1]
+                grow(operator.inputs[1], slice(0, 2), spacing)
+            elif name in ("MEAN", "REDUCE_MAX") and 1 in self._constant(operator.inputs[1]):
+                spacing = math.inf
+            spacings[int(operator.outputs[0])] = spacing
         return bytes(data)
 
     def _constant(self, tensor: int) -> Any:

@@ -10,6 +10,8 @@ from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_file import load_onnx
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.geometry import measure_geometry
+from hetgan_edge.graph.ops.resampling import DepthToSpace
 from hetgan_edge.operations.source import open_source
 from tests.random_models import BLOCKS, conv, norm, seq
 from tests.support import Net, distance, execute, export, smoother
@@ -59,22 +61,21 @@ def test_norms_scales_pads_and_shuffles_fold_away():
     )
     graph = read_onnx(export(Net(lambda m, x: m.body(x * 255) + x, body=body)), "m")
     kinds = [type(node.op) for node in graph.nodes]
-    assert kinds == [ir.Conv, ir.Conv, ir.DepthToSpace, ir.Arithmetic]
+    assert kinds == [ir.Conv, ir.Conv, DepthToSpace, ir.Arithmetic]
     assert graph.nodes[0].clamp == ir.RELU
 
 
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda m, x: m.a(x).tanh(), r"Tanh \(node '/Tanh'\): this operator is not supported"),
-        (lambda m, x: F.conv2d(x, m.a.weight), "Conv .* does not keep the image's size"),
-        (lambda m, x: F.conv2d(F.pad(x, [1] * 4, "reflect"), m.a.weight), "Pad .* zeros"),
-        (
-            lambda m, x: F.interpolate(F.max_pool2d(x, 2), None, 2.0, "bilinear"),
-            "Resize .* nearest",
-        ),
+        (lambda m, x: m.a(x).sin(), r"Sin \(node '/Sin'\): this operator is not supported"),
+        (lambda m, x: F.conv2d(x, m.a.weight), "turns 192x384 pixels into 190x382"),
+        (lambda m, x: F.conv2d(F.pad(x, [1] * 4, value=1), m.a.weight), "Pad .* must be zero"),
+        (lambda m, x: m.a(x).erf(), "Erf .* not supported"),
+        (lambda m, x: x - m.a(x).mean(3, True), "Sub .* only one side"),
+        (lambda m, x: m.a(x).reshape(1, 3, 4, 6, 32).reshape(1, 3, 24, 32), "Reshape .* baked"),
         (lambda m, x: m.a(x.flip(3)), "rearranged"),
-        (lambda m, x: F.max_pool2d(m.a(x), 2), "not the shape of its input"),
+        (lambda m, x: F.max_pool2d(m.a(x), 2), "turns 192x384 pixels into 96x192"),
         (lambda m, x: m.a(x) * float("nan"), "NaN"),
         (lambda m, x: (m.a(x), x + 1), "2 outputs"),
     ],
@@ -82,6 +83,50 @@ def test_norms_scales_pads_and_shuffles_fold_away():
 def test_what_cannot_be_converted_is_named(function, message):
     with pytest.raises(InputError, match=f"^theirs.onnx: .*{message}"):
         read_onnx(export(Net(function, a=conv(3, 3))), "theirs.onnx")
+
+
+def test_one_refusal_lists_every_layer_at_fault_by_its_own_name():
+    def forward(m, x):
+        x = m.soft(m.a(x).log())
+        return m.b(F.pad(x, [1] * 4, value=1)).cumsum(2).cos().log()
+
+    network = Net(forward, a=conv(3, 3), soft=nn.Softplus(), b=nn.Conv2d(3, 3, 3))
+    with pytest.raises(InputError) as refusal:
+        read_onnx(export(network), "m")
+    listed = ("Log (nodes '/Log', '/Log_1')", "'/soft/Softplus'", "Pad (", "CumSum (", "Cos (")
+    assert all(part in str(refusal.value) for part in (*listed, "export it again"))
+    assert "Conv" not in str(refusal.value)
+
+
+def test_a_split_convolution_becomes_one_for_each_part():
+    def forward(m, x):
+        left, right = m.depthwise(m.first(x)).chunk(2, 1)
+        return m.last(left * right)
+
+    network = Net(forward, first=conv(3, 8), depthwise=conv(groups=8), last=conv(4, 3))
+    graph = read_onnx(export(network), "m")
+    assert [shape.channels for shape in graph.shapes.values()] == [3, 4, 4, 4, 4, 4, 3]
+    assert distance(execute(graph, IMAGE), pytorch(network)) < 1e-5
+
+
+@pytest.mark.parametrize(("mode", "fill"), [("reflect", "reflect"), ("constant", "zeros")])
+@pytest.mark.parametrize("dynamic", [(), (2, 3)])
+def test_padding_to_a_multiple_is_left_to_the_tiler(mode, fill, dynamic):
+    def forward(m, x):
+        height, width = x.shape[2:]
+        padded = F.pad(x, (0, -width % 16, 0, -height % 16), mode)
+        return x - m.body(padded)[..., :height, :width]
+
+    body = seq(conv(3, stride=2), nn.ConvTranspose2d(8, 3, 2, 2))
+    graph = read_onnx(export(Net(forward, body=body), (1, 3, 24, 40), dynamic), "m")
+    assert (measure_geometry(graph).stride, graph.fill, len(graph.nodes)) == (16, fill, 3)
+
+
+def test_a_graph_that_fits_only_one_size_says_so():
+    network = Net(
+        lambda m, x: m.b(m.a(x)), a=nn.Conv2d(3, 8, 3, 2), b=nn.ConvTranspose2d(8, 3, 3, 2)
+    )
+    assert measure_geometry(read_onnx(export(network, (1, 3, 25, 33), ()), "m")).size == (25, 33)
 
 
 def test_nan_weights_are_refused():

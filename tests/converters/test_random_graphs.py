@@ -3,27 +3,23 @@
 import copy
 import os
 from functools import cache
+from itertools import product
 
 import numpy as np
 import onnx
 import pytest
-import torch
 
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.quant import quantizer
 from hetgan_edge.quant.settings import SETTINGS
-from tests.random_models import BLOCKS, random_model
+from tests.converters.bounds import as_simulated, levels, near_float, pytorch
+from tests.random_models import BLOCKS, block_names, random_model
 from tests.support import distance, execute, export, exporter_for, photo, with_noise
 
 SEEDS = range(int(os.environ.get("HETGAN_EDGE_GRAPHS", len(BLOCKS) // 2)))
 FORMATS = ("tflite", "onnx")
 
 
-@pytest.fixture(autouse=True)
-def little_calibration(monkeypatch):
-    monkeypatch.setattr(quantizer, "PATCH_SIDE", 24)
-    monkeypatch.setattr(quantizer, "FITTED_PATCHES", 12)
-    monkeypatch.setattr(quantizer, "JUDGED_PATCHES", 3)
+pytestmark = pytest.mark.usefixtures("little_calibration")
 
 
 @cache
@@ -33,31 +29,12 @@ def prepared(seed):
     return module, exporter_for(graph), with_noise(photo(36, 48, seed)[..., :channels])
 
 
+def separable(seed):
+    return bool({"separable", "thirds", "average"} & set(block_names(seed)))
+
+
 def denoiser(seed, setting, suffix):
     return prepared(seed)[1](SETTINGS[setting]).candidate(suffix, threads=1).denoiser
-
-
-def pytorch(module, noisy):
-    with torch.no_grad():
-        return module(torch.from_numpy(noisy).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0)
-
-
-def within(output, expected, mean, line):
-    """In levels: over the image, and along its worst row or column, where a border's fault is."""
-    errors = np.abs(output - expected)
-    return errors.mean() < mean and max(errors.mean((0, 2)).max(), errors.mean((1, 2)).max()) < line
-
-
-def as_simulated(output, simulated):
-    return within(output, simulated, mean=0.15, line=0.5)
-
-
-def near_float(output, exact):
-    return within(output, exact, mean=1, line=2.5)
-
-
-def levels(module, noisy):
-    return pytorch(module, noisy).numpy().clip(0, 1) * 255
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -112,8 +89,13 @@ def test_tiles_join_into_the_whole_image_result(seed):
         np.testing.assert_array_equal(model(image, tile), model(image, 1000))
 
 
-@pytest.mark.parametrize("seed", SEEDS[::3])
-@pytest.mark.parametrize("setting", ["int8-per-tensor", "int8-weights", "int8-dsc", "int8-mixed"])
+@pytest.mark.parametrize(
+    ("seed", "setting"),
+    [
+        *product(SEEDS[::3], ["int8-per-tensor", "int8-weights", "int8-mixed"]),
+        *((seed, "int8-dsc") for seed in SEEDS if separable(seed)),
+    ],
+)
 def test_other_settings_run_as_simulated(seed, setting):
     _, exporter, noisy = prepared(seed)
     graph = exporter(SETTINGS[setting]).graph

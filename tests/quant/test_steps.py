@@ -54,7 +54,7 @@ def test_equalisation_keeps_the_function(seed):
 
 
 def test_each_step_brings_the_output_closer_to_float(lopsided):
-    judge, observed = ptq.Judge.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
+    held_out, observed = ptq.HeldOut.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
     plain, equalised = ranged(lopsided, observed), ranged(*equalise(lopsided, observed))
     names = lopsided.shapes
     steps = (
@@ -62,7 +62,7 @@ def test_each_step_brings_the_output_closer_to_float(lopsided):
         ptq.nearest_weights(equalised, names),
         ptq.fitted_weights(equalised, names, PATCHES),
     )
-    first, second, third = map(judge.error, steps)
+    first, second, third = map(held_out.error, steps)
     assert first > 3 * second > 3.3 * third
 
 
@@ -106,7 +106,7 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
         torch.manual_seed(0)
         first, last = conv(3, 8, k=1), conv(8, 3, k=1)
         first.weight.data, first.bias.data = torch.eye(8, 3)[:, :, None, None], torch.zeros(8)
-        last.weight.data, last.bias.data = torch.eye(3, 8)[:, :, None, None], torch.zeros(3)
+        last.weight.data, last.bias.data = 0.99 * torch.eye(3, 8)[:, :, None, None], torch.zeros(3)
         first.bias.data[-1] = 6  # An idle channel makes the others' steps six levels wide.
         busy = [conv(3, 256), conv(256, 3)] * depth
         for layer in busy:
@@ -116,32 +116,32 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
         return graph, observe(graph, PATCHES)
 
     graph, observed = network(1)
-    judge, coarse = ptq.Judge.of(graph, UNSEEN), ranged(graph, observed)
+    held_out, coarse = ptq.HeldOut.of(graph, UNSEEN), ranged(graph, observed)
     twinned = twin_channels(coarse, observed)
-    assert judge.error(twinned) < judge.error(coarse) / 10
+    assert held_out.error(twinned) < held_out.error(coarse) / 10
     graph, observed = network(0)
     assert twin_channels(ranged(graph, observed), observed) is None
 
 
 def test_learned_channel_ranges_keep_the_function_and_round_it_better(lopsided, monkeypatch):
     monkeypatch.setattr(channel_ranges, "STEPS", 60)
-    judge, start = ptq.Judge.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
-    lesson = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
-    learned = channel_ranges.learn_channel_ranges(start, lambda _: lesson)
-    assert judge.error(learned) < 0.8 * judge.error(start)
-    assert judge.error(ptq.with_integer_nodes(learned, ())) < 1e-4
+    held_out, start = ptq.HeldOut.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
+    batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
+    learned = channel_ranges.learn_channel_ranges(start, lambda _: batch)
+    assert held_out.error(learned) < 0.8 * held_out.error(start)
+    assert held_out.error(ptq.with_integer_nodes(learned, ())) < 1e-4
 
 
 def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 80)
-    judge, observed = ptq.Judge.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
+    held_out, observed = ptq.HeldOut.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
     start = ptq.nearest_weights(ranged(*equalise(lopsided, observed)), lopsided.shapes)
-    lesson = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
+    batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
     trained, again = (
-        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: lesson)
+        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: batch)
         for _ in range(2)
     )
-    assert judge.error(trained) == judge.error(again) < 0.9 * judge.error(start)
+    assert held_out.error(trained) == held_out.error(again) < 0.9 * held_out.error(start)
     assert trained.grids != start.grids
     assert trained.grids[trained.output] == ir.PIXEL_GRID
 
@@ -202,7 +202,7 @@ def test_clean_targets_pull_qat_towards_the_clean_images(tmp_path, monkeypatch):
     for half, level in (("noisy", 8), ("clean", 10)):
         save_image(tmp_path / "pairs" / half / "a.png", np.full((64, 64, 3), level, np.uint8))
     onnx.save(export(smoother()), model := tmp_path / "m.onnx")
-    options = {"calib": tmp_path / "pairs", "val": tmp_path / "pairs"}
+    options = {"calib": tmp_path / "pairs", "val": tmp_path / "pairs", "allow_worse": True}
     plain, taught = (
         hetgan_edge.convert(model, "int8-qat", tmp_path, clean_targets=flag, **options).card
         for flag in (False, True)

@@ -1,0 +1,80 @@
+"""Assembling an ONNX graph from nodes and constants."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from hetgan_edge.graph.ir import Grid
+
+# The oldest with per-channel scales, so that old runtimes and vendors' tools open the file.
+OPSET = 13
+IR_VERSION = 7
+
+
+class OnnxBuilder:
+    """Integer activations are uint8, with which ONNX Runtime keeps convolutions integer on x86."""
+
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._shapes: list[ValueInfoProto] = []
+        self._grids: dict[Grid, tuple[str, str]] = {}
+
+    def emit(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
+
+    def constant(self, value: NDArray[Any]) -> str:
+        self._constants.append(numpy_helper.from_array(value, f"c{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def number(self, value: float) -> str:
+        return self.constant(np.array(value, np.float32))
+
+    def integers(self, *values: int) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def declare(self, value: str, shape: Sequence[int | None]) -> str:
+        """State the shape of a float `value` that a runtime could not infer."""
+        self._shapes.append(helper.make_tensor_value_info(value, TensorProto.FLOAT, shape))
+        return value
+
+    def parameters(self, grid: Grid) -> tuple[str, str]:
+        """The scale and the zero point."""
+        if grid not in self._grids:
+            zero_point = np.array(grid.zero_point + 128, np.uint8)
+            self._grids[grid] = self.number(grid.scale), self.constant(zero_point)
+        return self._grids[grid]
+
+    def quantize(self, value: str, grid: Grid | None) -> str:
+        return self.emit("QuantizeLinear", value, *self.parameters(grid)) if grid else value
+
+    def dequantize(self, value: str, grid: Grid | None) -> str:
+        return self.emit("DequantizeLinear", value, *self.parameters(grid)) if grid else value
+
+    def move(self, kind: str, value: str, grid: Grid | None, *others: str, **options: Any) -> str:
+        """An operator that only moves values. Qualcomm's compiler takes none on bare integers."""
+        return self.quantize(
+            self.emit(kind, self.dequantize(value, grid), *others, **options), grid
+        )
+
+    def finish(
+        self, inputs: Sequence[ValueInfoProto], output: ValueInfoProto, metadata: Mapping[str, str]
+    ) -> bytes:
+        """The last node gives `output`."""
+        self.nodes[-1].output[0] = output.name
+        model = helper.make_model(
+            helper.make_graph(
+                self.nodes, "denoiser", inputs, [output], self._constants, value_info=self._shapes
+            ),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="hetgan-edge",
+        )
+        helper.set_model_props(model, dict(metadata))
+        data: bytes = model.SerializeToString(deterministic=True)
+        return data

@@ -1,0 +1,167 @@
+"""One pass over an ONNX model's nodes, which goes on past a failure so as to find them all."""
+
+import ast
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from hetgan_edge.converters import (
+    layers,
+    onnx_pointwise,
+    onnx_resampling,
+    onnx_statistics,
+    onnx_windows,
+)
+from hetgan_edge.converters.builder import Builder
+from hetgan_edge.converters.onnx_call import Call, TooLargeError, evaluate
+from hetgan_edge.converters.onnx_file import opset
+from hetgan_edge.converters.onnx_gelu import GeluFinder
+from hetgan_edge.converters.onnx_statistics import ONE_SIDE, REDUCTIONS, HalfReduced
+from hetgan_edge.converters.refusals import NOT_SUPPORTED, Refusal, refuse
+from hetgan_edge.converters.views import NCHW, NHWC, Image, UnsupportedError, require
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph.ir import Graph, Pair
+from hetgan_edge.graph.layout import ImageLayout
+from hetgan_edge.graph.ops.pointwise import Curve
+
+READERS = (
+    onnx_pointwise.READERS
+    | onnx_windows.READERS
+    | onnx_resampling.READERS
+    | onnx_statistics.READERS
+)
+VIEWS = {*"Reshape Transpose Squeeze Unsqueeze Flatten Slice Split Gather Expand Tile".split()}
+COPIES = {"Identity", "Dropout", "Cast", "CastLike"}
+# Operators that are evaluated on constants. None of them loops.
+FOLDABLE = {
+    *(onnx_pointwise.READERS.keys() | REDUCTIONS.keys() | VIEWS | COPIES),
+    *"Constant ConstantOfShape Shape Size Range Mod Floor Ceil Equal Less Greater".split(),
+    *"LessOrEqual GreaterOrEqual Not And Or Where Pad ReduceL2 ReduceProd".split(),
+}
+# Not supported, but known to give their input's shape, so the layers after them can be checked.
+SHAPE_KEEPING = {*"Erf Log Sin Cos Softmax LogSoftmax Softplus Softsign Selu Mish Sign LRN".split()}
+
+FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
+
+BAKED_SIZE = (
+    "the size that the model was exported at is baked into it, though the input takes any size; "
+    "export with a static input, or compute sizes without int()"
+)
+
+
+class Trace:
+    """`skipped_padding` says whether a pad added nothing, as it might not at another size."""
+
+    def __init__(self, model: onnx.ModelProto, name: str, image: ImageLayout, probe: Pair) -> None:
+        self.model, self.opset = model, opset(model)
+        self.dynamic, self.skipped_padding = None in image.size, False
+        self.builder = Builder(
+            image.channels, (image.size[0] or probe[0], image.size[1] or probe[1])
+        )
+        self.values: dict[str, Any] = {
+            tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer
+        }
+        self.values[name] = replace(self.builder.input, axes=NCHW if image.channels_first else NHWC)
+        # The refusals that each value comes from. One whose shape is lost is not in `values`.
+        self.faults: dict[str, dict[Refusal, None]] = {}
+        self.gelus = GeluFinder()
+
+    def graph(self, source: object) -> Graph:
+        output, nodes = self.model.graph.output[0].name, self.model.graph.node
+        last_use = {name: index for index, node in enumerate(nodes) for name in node.input}
+        for index, node in enumerate(nodes):
+            self._visit(node, source)
+            for name in node.input:
+                value = self.values.get(name)
+                viewed = isinstance(value, Image) and value.view is not None
+                if viewed and last_use[name] == index and node.op_type in VIEWS and name != output:
+                    del self.values[name]  # Each holds a number for every element.
+        if self.faults.get(output):
+            raise refuse(source, self.faults[output])
+        try:
+            require(isinstance(self.values[output], Image), "its output is not an image")
+            return self.builder.finish(self.values[output])
+        except UnsupportedError as error:
+            raise InputError(f"{source}: not an image-to-image model: {error}") from error
+
+    def _visit(self, node: onnx.NodeProto, source: object) -> None:
+        self.builder.label = _layer_name(node)
+        inputs = [self.values.get(name) for name in node.input]
+        faults = {fault: None for name in node.input for fault in self.faults.get(name, ())}
+        kind, standard = node.op_type, node.domain in ("", "ai.onnx")
+        results: list[Any] = []
+        try:
+            if any(name in self.faults and name not in self.values for name in node.input):
+                require(standard and (kind in READERS or kind in FOLDABLE), NOT_SUPPORTED)
+            elif gelu := self.gelus.follow(node, inputs):
+                root, curve, factor = gelu
+                image, axes = self.builder.planes(self.values[root])
+                image = layers.affine(self.builder, self.builder.emit(Curve(curve), image), factor)
+                results, faults = [replace(image, axes=axes)], self.faults.get(root, {})
+            else:
+                require(standard, NOT_SUPPORTED)
+                results = self._read(node, inputs)
+        except UnsupportedError as error:
+            refusal = Refusal(kind, self.builder.label, str(error))
+            if isinstance(error, TooLargeError):
+                raise refuse(source, [refusal]) from error
+            faults[refusal] = None
+            results = inputs[:1] if kind in SHAPE_KEEPING and inputs[0] is not None else []
+        self.values.update(zip(node.output, results, strict=False))
+        if faults:
+            self.faults.update(dict.fromkeys(node.output, faults))
+
+    def _read(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
+        kind = node.op_type
+        call = Call(
+            self.builder, inputs, {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        )
+        if any(isinstance(value, HalfReduced) for value in inputs):
+            require(kind in REDUCTIONS, ONE_SIDE)
+            return [READERS[kind](call)]
+        if kind in ("Shape", "Size") or (kind == "CastLike" and not isinstance(inputs[0], Image)):
+            zero = np.float32(0)
+            blanks = [np.broadcast_to(zero, v.shape) if isinstance(v, Image) else v for v in inputs]
+            return evaluate(node, blanks, self.opset)
+        if not any(isinstance(value, Image) for value in inputs):
+            require(kind in FOLDABLE, NOT_SUPPORTED)
+            return evaluate(node, inputs, self.opset)
+        if kind in COPIES:
+            require(call.get("to", TensorProto.FLOAT) in FLOATS, "it must keep values as floats")
+            require(not call.constant(2, False), "it is in training mode; export after eval()")
+            return [call.image()]
+        if kind in VIEWS:
+            return self._viewed(node, call)
+        require(kind in READERS, NOT_SUPPORTED)
+        result = READERS[kind](call)
+        self.skipped_padding |= kind == "Pad" and not call.constant(1).any()
+        return [result]
+
+    def _viewed(self, node: onnx.NodeProto, call: Call) -> list[Image]:
+        image = call.image()
+        if node.op_type == "Transpose":
+            return [image.transposed(call.get("perm", list(range(len(image.shape)))[::-1]))]
+        rest = [call.constant(index) for index in range(1, len(call.inputs))]
+        if node.op_type == "Reshape" and self.dynamic:
+            require(_reshapes(image.shape, rest[0]), BAKED_SIZE)
+        views = evaluate(node, [image.positions(), *rest], self.opset)
+        require(all(view.size for view in views), "it keeps nothing of its input")
+        return [replace(image, view=view) for view in views]
+
+
+def _reshapes(shape: tuple[int, ...], wanted: np.typing.NDArray[Any]) -> bool:
+    known = np.prod([int(n) or shape[axis] for axis, n in enumerate(wanted) if n != -1])
+    return bool(np.prod(shape) % known == 0 if -1 in wanted else np.prod(shape) == known)
+
+
+def _layer_name(node: onnx.NodeProto) -> str:
+    """The user's name for it. PyTorch's newer exporter keeps the module's path apart."""
+    name = node.name or node.output[0]
+    for entry in node.metadata_props:
+        if entry.key == "pkg.torch.onnx.name_scopes":
+            *modules, call = ast.literal_eval(entry.value) or [name]
+            name = modules[-1] if modules and modules[-1] else call
+    return "".join(filter(str.isprintable, name))

@@ -1,0 +1,1 @@
+"""The operators, by family. Each states every rule that `rules.Operator` asks for."""

@@ -1,0 +1,106 @@
+"""What every operator must say about itself. Analyses and quantization ask, and assume nothing."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+Pair = tuple[int, int]
+Clamp = tuple[float, float]
+
+# A number for each channel of a tensor. Channels that are tied must be rescaled alike.
+Ids = NDArray[np.int64]
+Ties = list[tuple[Ids, Ids]]
+
+# A channel that is tied to this cannot be rescaled.
+PINNED = np.zeros(1, np.int64)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A tensor's channels, and how many image pixels apart its samples are.
+
+    A tensor is `ragged` once an unpadded strided window has let it be of any size.
+    """
+
+    channels: int
+    spacing: float
+    ragged: bool = False
+
+    @property
+    def pooled(self) -> bool:
+        """Whether it has one sample for the whole image."""
+        return math.isinf(self.spacing)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An int8 tensor's quantization parameters: `q` stands for `scale * (q - zero_point)`."""
+
+    scale: float
+    zero_point: int
+
+    @property
+    def limits(self) -> Clamp:
+        return (-128 - self.zero_point) * self.scale, (127 - self.zero_point) * self.scale
+
+
+@dataclass(frozen=True)
+class ScaleRatio:
+    """The limits of `factor` times an input's scale, over the output's scale, in XNNPACK.
+
+    With `product`, the inputs' scales are multiplied rather than taken one at a time.
+    """
+
+    least: float
+    most: float
+    factor: float = 1.0
+    product: bool = False
+
+
+@dataclass(frozen=True)
+class IntegerForm:
+    """What an operator's int8 kernels require of its tensors' quantization parameters.
+
+    One that `moves` values has the same on both sides. `output` is what it must give, if fixed.
+    """
+
+    ratio: ScaleRatio | None = None
+    moves: bool = False
+    output: Grid | None = None
+
+
+MOVES = IntegerForm(ScaleRatio(2.0**-7, 64.0), moves=True)
+
+
+class Operator(ABC):
+    @abstractmethod
+    def shape(self, inputs: list[Shape]) -> Shape:
+        """The output's channels and spacing."""
+
+    @abstractmethod
+    def size(self, inputs: list[Pair], image: Pair) -> Pair | None:
+        """The output's height and width, or None if it cannot take inputs of these sizes."""
+
+    @abstractmethod
+    def reach(self, axis: int, first: int, last: int) -> Pair | None:
+        """The first and last input samples that these output samples read along `axis`.
+
+        None if that depends on the image's size, so that no halo can cover it.
+        """
+
+    @abstractmethod
+    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
+        """The channels that must be rescaled alike for the function to stay the same."""
+
+    @abstractmethod
+    def integer_form(self) -> IntegerForm | None:
+        """None if it has to run in float."""
+
+
+def channel_by_channel(inputs: list[Ids], output: Ids) -> Ties:
+    """The ties of an operator for which f(gain * x) = gain * f(x)."""
+    return [(channels, output) for channels in inputs]

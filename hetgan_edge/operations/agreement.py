@@ -1,0 +1,69 @@
+"""Checking a graph against the model that it was read from, at other sizes than it was read at."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph.execute import run
+from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.graph.ir import Graph, Pair
+from hetgan_edge.graph.ops.windows import NUMPY_FILLS
+from hetgan_edge.images.pixels import Floats
+
+# A quarter of a level: far above float rounding, far below any real difference.
+TOLERANCE = 1e-3
+
+# The model itself, on one (height, width, channels) image. It raises `InputError` if it cannot.
+Original = Callable[[Floats], Floats]
+Size = tuple[int | None, int | None]
+
+
+def check(graph: Graph, original: Original, size: Size, source: object) -> list[str]:
+    """Refuse a graph that differs from the model, whose fixed sides are `size`. Gives notes."""
+    round_size, awkward = _sizes(graph, size)
+    if not agrees(graph, original, round_size, source):
+        raise InputError(
+            f"{source}: cannot be converted exactly; its result depends on the image's size"
+        )
+    if awkward == round_size or agrees_if_it_runs(graph, original, awkward, source):
+        return []
+    return [
+        f"The files equal {source} on images whose sides {measure_geometry(graph).stride} divides. "
+        "They mirror any other image to such a size, where the model has a way of its own."
+    ]
+
+
+def agrees_at_any_size(graph: Graph, original: Original, source: object) -> bool:
+    sizes = _sizes(graph, (None, None))
+    return all(agrees_if_it_runs(graph, original, size, source) for size in sizes)
+
+
+def agrees_if_it_runs(graph: Graph, original: Original, size: Pair, source: object) -> bool:
+    try:
+        return agrees(graph, original, size, source)
+    except InputError:
+        return True
+
+
+def agrees(graph: Graph, original: Original, size: Pair, source: object) -> bool:
+    image = np.random.default_rng(0).random((*size, graph.channels), np.float32)
+    expected, scale = original(image.copy()), graph.signature.scale
+    if expected.shape[:2] != (size[0] * scale, size[1] * scale):
+        raise InputError(f"{source}: turns {image.shape} into {expected.shape}, not an image")
+    if not np.isfinite(expected).all():
+        raise InputError(f"{source}: gives NaN or infinite pixels")
+    stride = measure_geometry(graph).stride
+    amounts = [(0, -side % stride) for side in size]
+    padded = np.pad(image, [*amounts, (0, 0)], NUMPY_FILLS[graph.fill])
+    ours = run(graph, torch.from_numpy(padded).permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
+    error = np.abs(ours[: len(expected), : expected.shape[1]] - expected).max()
+    return bool(error <= TOLERANCE * max(1, np.abs(expected).max()))
+
+
+def _sizes(graph: Graph, size: Size) -> tuple[Pair, Pair]:
+    """One size that the stride divides, and one of odd sides."""
+    height, width = usable_side(graph, 64), usable_side(graph, 96)
+    odd = height + 5 | 1, width + 3 | 1
+    return (size[0] or height, size[1] or width), (size[0] or odd[0], size[1] or odd[1])

@@ -1,0 +1,96 @@
+"""What the passes of quantization are fitted to and measured on, each made once."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph import execute, ir
+from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.progress import Progress
+from hetgan_edge.quant.descent import Batches
+from hetgan_edge.quant.observe import Observed, observe
+from hetgan_edge.quant.ptq import HeldOut, range_candidates, with_integer_nodes
+from hetgan_edge.quant.sensitivity import sensitivities
+
+FITTED_PATCHES = 32
+HELD_OUT_PATCHES = 12
+PATCH_SIDE = 64
+SENSITIVITY_PATCHES = 3
+QAT_BATCH = 4
+QAT_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Context:
+    """`graph` is the float graph, prepared. `source` is what to call it in messages."""
+
+    graph: ir.Graph
+    calibration: Calibration
+    source: object
+    progress: Progress
+
+    def pairs(self, count: int, side: int, seed: int) -> tuple[Tensor, Tensor]:
+        """Noisy patches and their clean ones."""
+        side = usable_side(self.graph, max(side, 4 * measure_geometry(self.graph).stride))
+        images = self.calibration.patches(count, side, seed)
+        noisy, clean = (
+            torch.from_numpy(np.ascontiguousarray(i)).permute(0, 3, 1, 2) for i in images
+        )
+        return noisy, clean
+
+    @cached_property
+    def patches(self) -> Tensor:
+        """The calibration set."""
+        return self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
+
+    @cached_property
+    def observed(self) -> dict[str, Observed]:
+        self.progress("Calibrating", 0.0)
+        observed = observe(self.graph, self.patches)
+        for name, seen in observed.items():
+            if not np.isfinite(seen.high - seen.low).all():
+                raise InputError(f"{self.source}: node {name} overflows on the calibration images")
+        return observed
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut.of(self.graph, self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1)[0])
+
+    @cached_property
+    def held_out_targets(self) -> HeldOut:
+        """The same patches, with what QAT is trained to give."""
+        if self.calibration.clean_targets:
+            return HeldOut(*self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1))
+        return self.held_out
+
+    @cached_property
+    def ranged(self) -> ir.Graph:
+        """The graph on integers, with the ranges that suit it best. Its weights are still float."""
+        graph = with_integer_nodes(self.graph, self.graph.shapes)
+        candidates, errors = range_candidates(graph, self.observed), list[float]()
+        for candidate in candidates:
+            self.progress("Choosing ranges", len(errors) / len(candidates))
+            errors.append(self.held_out.error(candidate))
+        return candidates[int(np.argmin(errors))]
+
+    @cached_property
+    def sensitivities(self) -> dict[str, float]:
+        patches, expected = self.held_out.patches, self.held_out.expected
+        few = HeldOut(patches[:SENSITIVITY_PATCHES], expected[:SENSITIVITY_PATCHES])
+        return sensitivities(self.ranged, few, self.progress)
+
+    @cached_property
+    def batches(self) -> Batches:
+        @cache
+        def batch(step: int) -> tuple[Tensor, Tensor]:
+            noisy, clean = self.pairs(QAT_BATCH, QAT_SIDE, seed=2 + step)
+            if self.calibration.clean_targets:
+                return noisy, clean
+            return noisy, execute.run(self.graph, noisy).clamp(0, 1)
+
+        return batch

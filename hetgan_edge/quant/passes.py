@@ -1,0 +1,128 @@
+"""The passes of quantization, and the list of them that makes each setting.
+
+A step that lowers one tensor's error can raise the image's. So a pass only proposes graphs, and
+the one that comes closest to float on held-out patches is taken.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from hetgan_edge.graph.ir import Graph
+from hetgan_edge.quant import ptq
+from hetgan_edge.quant.channel_ranges import learn_channel_ranges
+from hetgan_edge.quant.context import Context
+from hetgan_edge.quant.prepare import separable_layers
+from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.residual import split_residual
+from hetgan_edge.quant.sensitivity import most_sensitive
+from hetgan_edge.quant.settings import Setting
+from hetgan_edge.quant.twins import twin_channels
+
+# `int8-mixed` keeps in float the layers that cause this share of the error.
+FLOAT_ERROR_SHARE = 0.6
+
+# Twin channels and a split residual each take a little time, so must cut the error to this share.
+WORTHWHILE = 0.9
+
+
+@dataclass(frozen=True)
+class Pass:
+    """With `kept_below`, it is dropped unless it cuts the error to under that share.
+
+    One that is `trained` is measured against what QAT was to give.
+    """
+
+    name: str
+    propose: Callable[[Context, Graph], list[Graph]]
+    kept_below: float | None = None
+    trained: bool = False
+
+    def __call__(self, context: Context, graph: Graph) -> Graph:
+        proposals = self.propose(context, graph)
+        if not proposals or (len(proposals) == 1 and self.kept_below is None):
+            return proposals[0] if proposals else graph
+        held_out = context.held_out_targets if self.trained else context.held_out
+        errors: list[float] = []
+        for proposal in proposals:
+            context.progress(self.name, len(errors) / len(proposals))
+            errors.append(held_out.error(proposal))
+        if self.kept_below is not None and min(errors) >= self.kept_below * held_out.error(graph):
+            return graph
+        return proposals[errors.index(min(errors))]
+
+
+def _min_max(per_channel: bool, context: Context, _: Graph) -> list[Graph]:
+    graph = choose_grids(context.graph, context.observed, clip=0)
+    graph = ptq.with_integer_nodes(graph, graph.shapes)
+    return [ptq.nearest_weights(graph, graph.shapes, per_channel)]
+
+
+def _twins(context: Context, graph: Graph) -> list[Graph]:
+    return list(filter(None, [twin_channels(graph, context.observed)]))
+
+
+def _rounded(float_too: bool, context: Context, graph: Graph) -> list[Graph]:
+    names = {node.output for node in graph.nodes if node.integer or float_too}
+    fitted = ptq.fitted_weights(graph, names, context.patches, context.progress)
+    return [fitted, ptq.nearest_weights(graph, names)]
+
+
+def _separable(_: Context, graph: Graph) -> list[Graph]:
+    return [ptq.with_integer_nodes(graph, separable_layers(graph))]
+
+
+def _robust(context: Context, graph: Graph) -> list[Graph]:
+    sensitive = most_sensitive(context.sensitivities, FLOAT_ERROR_SHARE)
+    return [ptq.with_integer_nodes(graph, graph.producers.keys() - sensitive)]
+
+
+def _learned_ranges(context: Context, _: Graph) -> list[Graph]:
+    """Starts again from before the weights were rounded."""
+    graph = learn_channel_ranges(context.ranged, context.batches, context.progress)
+    return [] if graph is context.ranged else [ROUNDING(context, TWINS(context, graph))]
+
+
+def _trained(context: Context, graph: Graph) -> list[Graph]:
+    # Importing torchao logs a deprecation of its own.
+    logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
+    from hetgan_edge.quant.qat import train_quantized
+
+    fixed = fixed_grids(context.graph, context.observed)
+    return [train_quantized(graph, fixed, context.batches, context.progress)]
+
+
+def _split(_: Context, graph: Graph) -> list[Graph]:
+    return list(filter(None, [split_residual(graph) if graph.integer else None]))
+
+
+MIN_MAX = Pass("Min-max ranges", partial(_min_max, True))
+MIN_MAX_PER_TENSOR = Pass("Min-max ranges, one weight scale a tensor", partial(_min_max, False))
+RANGES = Pass("Choosing ranges", lambda context, _: [context.ranged])
+TWINS = Pass("Twin channels", _twins, WORTHWHILE)
+ROUNDING = Pass("Rounding weights", partial(_rounded, False))
+ROUNDING_ONLY = Pass("Rounding weights", partial(_rounded, True))
+SEPARABLE = Pass("Separable layers only", _separable)
+ROBUST = Pass("Sensitive layers in float", _robust)
+LEARNED_RANGES = Pass("Learning ranges", _learned_ranges, 1.0, trained=True)
+TRAINING = Pass("Training the integers", _trained, 1.0, trained=True)
+SPLIT_RESIDUAL = Pass("Splitting the residual", _split, WORTHWHILE)
+
+
+def passes_for(setting: Setting) -> tuple[Pass, ...]:
+    if setting.weights != "int8":
+        return ()
+    if not setting.tuned:
+        return (MIN_MAX if setting.per_channel else MIN_MAX_PER_TENSOR,)
+    if setting.trained:
+        return RANGES, TWINS, ROUNDING, LEARNED_RANGES, TRAINING, SPLIT_RESIDUAL
+    match setting.activations:
+        case "all":
+            return RANGES, TWINS, ROUNDING, SPLIT_RESIDUAL
+        case "separable":
+            return RANGES, SEPARABLE, ROUNDING, SPLIT_RESIDUAL
+        case "robust":
+            return RANGES, ROBUST, ROUNDING, SPLIT_RESIDUAL
+        case "none":
+            return (ROUNDING_ONLY,)

@@ -1,0 +1,72 @@
+"""Passes that ready a float graph for quantization. Each keeps its function."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.pointwise import Clip, Curve
+from hetgan_edge.graph.ops.resampling import Reduce
+from hetgan_edge.quant.ranges import bounded
+
+
+def prepare(graph: ir.Graph) -> ir.Graph:
+    return keep_statistics_float(place_clamps(graph))
+
+
+def place_clamps(graph: ir.Graph) -> ir.Graph:
+    """Put every clamp on a node whose int8 form can apply it."""
+    nodes = []
+    for node in graph.nodes:
+        identity = ir.channel_map(np.ones(graph.shapes[node.output].channels))
+        node = replace(node, op=identity) if isinstance(node.op, Clip) else node
+        if node.output == graph.output and bounded(node) and node.clamp[1] < 1:
+            # The output's grid is fixed, so it cannot be the one that clamps.
+            nodes.append(replace(node, output=f"{node.output}:clamped"))
+            node = ir.Node(identity, (nodes[-1].output,), node.output)
+        nodes.append(node)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def keep_statistics_float(graph: ir.Graph) -> ir.Graph:
+    """Mark the operators that have no int8 form, and the arithmetic that only serves them.
+
+    That covers a normalisation however it is spelled. Eight bits cannot hold its variance.
+    """
+    floats = {node.output for node in graph.nodes if node.op.integer_form() is None}
+    wide = {name for name in floats if isinstance(graph.producers[name].op, Curve)}
+    for node in graph.nodes:
+        if _light(node.op) and wide.intersection(node.inputs):
+            floats.add(node.output)
+            if len(node.inputs) == 1:
+                wide.add(node.output)
+    for node in reversed(graph.nodes):
+        readers = {reader.output for reader in graph.consumers[node.output]}
+        if _light(node.op) and readers and readers <= floats:
+            floats.add(node.output)
+    nodes = (
+        replace(node, keep_float=True) if node.output in floats else node for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _light(op: ir.Op) -> bool:
+    """Whether it costs about one operation for each value."""
+    if isinstance(op, ir.Conv):
+        return op.per_pixel and op.weight.shape[1] == 1
+    return isinstance(op, ir.Arithmetic | Reduce)
+
+
+def separable_layers(graph: ir.Graph) -> set[str]:
+    """Depthwise convolutions, the pointwise ones beside them, and the adds between those."""
+    convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
+    depthwise = {name for name, op in convs.items() if op.depthwise and op.span != (1, 1)}
+    names = set(depthwise)
+    for node in graph.nodes:
+        neighbours = {*node.inputs, *(reader.output for reader in graph.consumers[node.output])}
+        if node.output in convs:
+            if convs[node.output].span == (1, 1) and neighbours & depthwise:
+                names.add(node.output)
+        elif names.issuperset(node.inputs):
+            names.add(node.output)
+    return names
