@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from device_tests.support import with_libraries
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.models.weights import FAMILIES
@@ -38,6 +39,13 @@ def tools():
     if [name for _, name in socket.if_nameindex() if _is_up(name)] != ["lo"]:
         pytest.exit("run device_tests/run.sh: this suite must have loopback and nothing else", 2)
     return Path(os.environ["HETGAN_EDGE_CACHE"])
+
+
+@pytest.fixture
+def vulkan(tools):
+    return with_libraries(
+        tools, VK_ICD_FILENAMES=str(tools / "host/usr/share/vulkan/icd.d/lvp_icd.json")
+    )
 
 
 def _is_up(interface):

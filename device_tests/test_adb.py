@@ -1,8 +1,7 @@
 """The real `adb` against a real `adbd`.
 
-Stand-ins replace the Android-only programs: `getprop`; `benchmark_model`, by a script that
-passes its flags to the Python port in LiteRT's wheel; and `onnxruntime_perf_test`, by a script
-that prints that program's lines.
+Stand-ins replace the Android-only programs: `getprop`; `benchmark_model`, by
+`benchmark_model.py`; and `onnxruntime_perf_test`, by a script that prints that program's lines.
 """
 
 import functools
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import pytest
 
+import hetgan_edge
 from device_tests.support import serving, with_libraries, write_script
 from hetgan_edge.bench import adb
 
@@ -28,12 +28,7 @@ case $1 in *abi) echo arm64-v8a;; *manufacturer) echo Test;; *product.model) ech
   *release) echo 16;; esac
 """
 BENCHMARK_MODEL = f"""#!/bin/sh
-for flag do shift; case $flag in
-  --graph=*) set -- "$@" "--model=${{flag#*=}}";;
-  --report_peak_memory_footprint=true) ;;
-  *) set -- "$@" "${{flag%=true}}";;
-esac; done
-exec {sys.executable} -m ai_edge_litert.tools.benchmark_litert_model --warmup_runs=1 "$@"
+exec {sys.executable} {Path(__file__).with_name("benchmark_model.py")} "$@"
 """
 CLASSIC_ON_CPU = """#!/bin/sh
 echo "INFO: Explicitly applied XNNPACK delegate, and the model graph will be completely executed by the delegate."
@@ -116,6 +111,24 @@ def test_cpu_threads_and_the_gpu_are_timed(bench, phone, model, tools):
     ] * 2
     assert all(row["seconds_12mp"] and row["load_ms"] and row["speedup"] for row in rows)
     assert rows[0]["device"] == "Test Phone 1 (arm64-v8a, Android 16)"
+
+
+def test_the_stand_in_aborts_where_the_real_tool_does(model, tmp_path):
+    flags = [f"--graph={model}", "--use_gpu=true", "--require_full_delegation=true"]
+    done = subprocess.run([write_script(tmp_path / "tool", BENCHMARK_MODEL), *flags], cwd=tmp_path)
+    assert done.returncode == -signal.SIGABRT
+
+
+def test_only_the_gpu_is_given_float_ends(bench, phone, model, tmp_path):
+    choose = 'case "$*" in *use_gpu*) to=gpu;; *) to=cpu;; esac'
+    bench(model, f"{CLASSIC_ON_CPU}{choose}; cp model.tflite {tmp_path}/$to.tflite\n")
+    assert (tmp_path / "cpu.tflite").read_bytes() == model.read_bytes()
+    engine = hetgan_edge.open_denoiser(tmp_path / "gpu.tflite").engine
+    assert (engine.input.dtype, engine.output.dtype, engine.integer_activations) == (
+        "f4",
+        "f4",
+        True,
+    )
 
 
 def test_a_gpu_that_cannot_start_is_not_reported_as_timed(bench, phone, model):

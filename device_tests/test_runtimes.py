@@ -11,7 +11,7 @@ import onnx
 import pytest
 
 import hetgan_edge
-from device_tests.support import probe, with_libraries
+from device_tests.support import probe
 from hetgan_edge.graph import ir
 from hetgan_edge.quant import saturation
 from hetgan_edge.quant.settings import SETTINGS
@@ -60,13 +60,6 @@ def through(python, script, files, tmp_path, environment=None):
         clean * 1.0,
         np.load(tmp_path / "tiles.npy").view(np.uint8) ^ 0x80,
         np.stack([denoiser(tile) for tile in noisy]),
-    )
-
-
-@pytest.fixture
-def vulkan(tools):
-    return with_libraries(
-        tools, VK_ICD_FILENAMES=str(tools / "host/usr/share/vulkan/icd.d/lvp_icd.json")
     )
 
 

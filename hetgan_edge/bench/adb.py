@@ -13,6 +13,7 @@ from hetgan_edge.bench.rows import Subject, Timing
 from hetgan_edge.bench.tool_output import ran_on_cpu, read_figures
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.progress import Progress
+from hetgan_edge.runtime.float_ends import with_float_ends
 
 OFFICIAL_BINARIES = {
     "arm64-v8a": "https://storage.googleapis.com/litert/binaries/latest/android_arm64/benchmark_model"
@@ -91,9 +92,12 @@ def time_over_adb(
         remote.require(f"chmod 700 {shlex.quote(folder)}/program", "cannot prepare the program")
         for subject in subjects:
             model = Path(local, f"model{subject.suffix}")
-            model.write_bytes(subject.denoiser.data)
-            _push(remote, model, f"{folder}/{model.name}")
             for backend, count, flags in backends:
+                data = subject.denoiser.data
+                if not onnx and {"--use_gpu=true", "--use_gpu=1"} & {*flags}:
+                    data = with_float_ends(data, subject.denoiser.name)
+                model.write_bytes(data)
+                _push(remote, model, f"{folder}/{model.name}")
                 progress(f"Timing on {serial}", len(timings) / (len(subjects) * len(backends)))
                 arguments = (_perf_test if onnx else _benchmark_model)(subject, count, runs, flags)
                 environment = ["env", "LD_LIBRARY_PATH=.", "ORT_DISABLE_TELEMETRY=1"]
@@ -153,7 +157,8 @@ def _benchmark_model(subject: Subject, threads: int, runs: int, flags: Sequence[
             f"{subject.denoiser.name}: has no static size, which a phone's delegates need"
         )
     common = ["--graph=model.tflite", f"--num_threads={threads}", f"--num_runs={runs}"]
-    strict = ["--require_full_delegation=true"] if flags else []
+    # LiteRT 2's tool aborts on full delegation with its CPU on; the classic one ignores `use_cpu`.
+    strict = ["--use_cpu=false", "--require_full_delegation=true"] if flags else []
     return [*common, "--report_peak_memory_footprint=true", *strict, *flags]
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Literal
 
+from ai_edge_litert import schema_py_generated as schema
+
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.runtime.gpu import WHOLE
 from hetgan_edge.runtime.litert import LiteRTEngine
@@ -14,17 +16,22 @@ from hetgan_edge.runtime.tflite_file import TFLiteFile
 
 GPU_LOAD_SECONDS = 60
 
-# The operators of image-to-image models that LiteRT's GPU back end takes.
-GPU_OPERATORS = {
-    "ABS", "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D", "DEPTHWISE_CONV_2D",
-    "DEPTH_TO_SPACE", "DEQUANTIZE", "DIV", "ELU", "EXP", "FULLY_CONNECTED", "GELU", "HARD_SWISH",
-    "LEAKY_RELU", "LOGISTIC", "MAXIMUM", "MAX_POOL_2D", "MEAN", "MINIMUM", "MUL", "PAD", "PADV2",
-    "PRELU", "QUANTIZE", "RELU", "RELU6", "RESHAPE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR",
-    "SLICE", "SOFTMAX", "SPACE_TO_DEPTH", "SPLIT", "SQRT", "STRIDED_SLICE", "SUB", "TANH",
-    "TRANSPOSE", "TRANSPOSE_CONV",
+# The operators of image-to-image models, each with the newest version that both of LiteRT's GPU
+# back ends take: the accelerator of 2.4, and the classic delegate (`gpu/common/model_builder.cc`).
+GPU_VERSIONS = {
+    "ABS": 2, "ADD": 2, "AVERAGE_POOL_2D": 2, "CONCATENATION": 2, "CONV_2D": 6, "COS": 2,
+    "DEPTHWISE_CONV_2D": 6, "DEPTH_TO_SPACE": 2, "DEQUANTIZE": 3, "DIV": 2, "ELU": 1, "EXP": 2,
+    "FLOOR": 1, "FULLY_CONNECTED": 9, "GATHER": 1, "GELU": 2, "HARD_SWISH": 1, "LEAKY_RELU": 2,
+    "LOG": 2, "LOGISTIC": 2, "MAXIMUM": 2, "MAX_POOL_2D": 2, "MEAN": 3, "MINIMUM": 2,
+    "MIRROR_PAD": 2, "MUL": 3, "NEG": 1, "PAD": 2, "PADV2": 2, "POW": 1, "PRELU": 1, "QUANTIZE": 2,
+    "REDUCE_MAX": 3, "REDUCE_MIN": 3, "RELU": 2, "RELU6": 2, "RELU_N1_TO_1": 1, "RESHAPE": 1,
+    "RESIZE_BILINEAR": 3, "RESIZE_NEAREST_NEIGHBOR": 3, "RSQRT": 2, "SIGN": 2, "SIN": 2, "SLICE": 2,
+    "SOFTMAX": 2, "SPACE_TO_DEPTH": 2, "SPLIT": 5, "SPLIT_V": 3, "SQRT": 2, "SQUARE": 1,
+    "SQUARED_DIFFERENCE": 2, "STRIDED_SLICE": 2, "SUB": 2, "SUM": 2, "TANH": 2, "TILE": 3,
+    "TRANSPOSE": 4, "TRANSPOSE_CONV": 3,
 }  # fmt: skip
 
-# The newest version of those operators that tflite-runtime 2.14 registers.
+# The newest version of such operators that tflite-runtime 2.14 registers.
 VERSIONS_IN_2_14 = {
     "ABS": 5, "ADD": 5, "AVERAGE_POOL_2D": 3, "BATCH_TO_SPACE_ND": 4, "CAST": 5,
     "CONCATENATION": 4, "CONV_2D": 7, "DEPTHWISE_CONV_2D": 7, "DEPTH_TO_SPACE": 2, "DEQUANTIZE": 5,
@@ -82,5 +89,17 @@ def _gpu(file: TFLiteFile, dynamic: bool) -> Verdict:
         return Verdict("GPU", True, [], "real load")
     if named := sorted(names & set(re.findall(r"^(?:ERROR: )?([A-Z_0-9]+): ", log, re.MULTILINE))):
         return Verdict("GPU", False, named, "real load")
-    refused = sorted(names - GPU_OPERATORS) + ["a dynamic input size"] * dynamic
+    refused = refused_by_gpu_table(file, dynamic)
     return Verdict("GPU", not refused, refused, "table")
+
+
+def refused_by_gpu_table(file: TFLiteFile, dynamic: bool) -> list[str]:
+    refused = [
+        f"{name} version {needed}" if name in GPU_VERSIONS else name
+        for name, needed in file.versions().items()
+        if needed > GPU_VERSIONS.get(name, 0)
+    ]
+    pads = (op.builtinOptions for op in file.graph.operators if file.name(op) == "MIRROR_PAD")
+    if any(getattr(pad, "mode", None) == schema.MirrorPadMode.SYMMETRIC for pad in pads):
+        refused.append("MIRROR_PAD in symmetric mode")
+    return refused + ["a dynamic input size"] * dynamic

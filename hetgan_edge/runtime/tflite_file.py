@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
@@ -31,6 +32,12 @@ class TFLiteFile:
         for tensor in self.graph.tensors:
             if tensor.shape is not None and math.prod(map(int, tensor.shape)) > 8 * MOST_VALUES:
                 raise InputError(f"{source}: holds a tensor of absurd size {tensor.shape.tolist()}")
+
+    def packed(self) -> bytes:
+        """The file with whatever has been changed in `model`."""
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
 
     def card(self) -> FileCard | None:
         for entry in self.model.metadata or ():

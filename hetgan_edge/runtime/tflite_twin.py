@@ -1,6 +1,5 @@
 """The float form of a quantized `.tflite` file, to time beside it."""
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
@@ -49,6 +48,4 @@ def dequantized(data: bytes, source: object) -> bytes:
             kept.append(operator)
     graph.operators, model.signatureDefs = kept, None
     graph.outputs = [same.get(int(index), int(index)) for index in graph.outputs]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return file.packed()

@@ -4,6 +4,9 @@ import pytest
 from scipy.ndimage import uniform_filter
 
 import hetgan_edge
+from hetgan_edge.runtime.backends import refused_by_gpu_table
+from hetgan_edge.runtime.denoiser import open_bytes
+from hetgan_edge.runtime.float_ends import with_float_ends
 from tests.foreign_files import box_blur, hybrid, mirror_padded
 from tests.support import Net, distance, export, photo, smoother, with_noise
 
@@ -66,6 +69,21 @@ def test_inspect_names_what_leaves_the_fast_path(cli, tmp_path):
     assert "will not take MIRROR_PAD (from a real load)" in lines["XNNPACK"]
     assert "MIRROR_PAD" in lines["GPU"]
     assert lines["MACs a pixel"].endswith(" 27")
+
+
+@pytest.mark.parametrize(("version", "refused"), [(3, []), (5, ["DEQUANTIZE version 5"])])
+def test_the_gpu_table_heeds_versions(tmp_path, version, refused):
+    file = hetgan_edge.open_denoiser(box_blur(tmp_path / "m.tflite", np.int8, 0.01)).engine.file
+    (first,) = (op for op in file.graph.operators if file.name(op) == "DEQUANTIZE")
+    file.model.operatorCodes[first.opcodeIndex].version = version
+    assert refused_by_gpu_table(file, dynamic=False) == refused
+
+
+def test_float_ends_change_no_pixel():
+    original = hetgan_edge.open_denoiser("edge-tiny-25", 1)
+    changed = open_bytes(with_float_ends(original.data, "m"), "m.tflite", 1)
+    assert (changed.engine.input.dtype, changed.engine.output.dtype) == ("f4", "f4")
+    np.testing.assert_array_equal(changed(NOISY), original(NOISY))
 
 
 def test_a_tflite_file_of_absurd_size_is_refused(tmp_path):
