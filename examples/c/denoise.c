@@ -65,6 +65,10 @@ static const char *value_of(const char *card, const char *quoted_key) {
     return found ? found + strlen(quoted_key) + strspn(found + strlen(quoted_key), " ") : "";
 }
 
+static bool has(const char *card, const char *quoted_key, const char *start) {
+    return strncmp(value_of(card, quoted_key), start, strlen(start)) == 0;
+}
+
 static int number(const char *card, const char *quoted_key) {
     const char *text = value_of(card, quoted_key);
     const long value = strtol(text, NULL, 10);
@@ -84,7 +88,10 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
     model->tile = number(card, "\"tile\":");
     model->stride = number(card, "\"stride\":");
     model->halo = number(card, "\"halo\":");
-    ort->takes_floats = strncmp(value_of(card, "\"onnx_type\":"), "\"float", 6) == 0;
+    const char *fills[] = {"\"symmetric", "\"reflect", "\"replicate", "\"zeros"};
+    for (int i = 0; i < 4; i++)
+        if (has(card, "\"fill\":", fills[i])) model->fill = (hge_fill)i;
+    ort->takes_floats = has(card, "\"onnx_type\":", "\"float");
     ort->allocator->Free(ort->allocator, card);
     return known || fail(path, "its card has a format that this program does not know");
 }
@@ -127,7 +134,7 @@ int main(int argc, char **argv) {
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     runtime ort = {OrtGetApiBase()->GetApi(ORT_API_VERSION), NULL, NULL, NULL, 0, false};
     if (!ort.api) return !fail("ONNX Runtime", "the library is older than its header");
-    hge_model model = {0, 0, 0, 0, false, run_tile, NULL, &ort};
+    hge_model model = {0, 0, 0, 0, HGE_SYMMETRIC, false, run_tile, NULL, &ort};
     const bool done = open_model(&ort, argv[1]) && read_card(&ort, argv[1], &model) &&
                       denoise_file(&model, argv[2], argv[3]);
     ort.api->ReleaseSession(ort.session);

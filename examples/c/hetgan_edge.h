@@ -1,7 +1,8 @@
 /* Runs a denoiser over an image of any size, a tile at a time. C99 or C++; no dependencies.
  *
  * You supply the function that runs the model on one tile. The tiles' results join into exactly
- * the whole-image result. There is no global state, so threads may each denoise an image.
+ * the whole-image result, unless the model's card has `global_reach`. There is no global state, so
+ * threads may each denoise an image.
  *
  * SPDX-License-Identifier: Apache-2.0
  */
@@ -27,6 +28,9 @@ typedef enum hge_status {
 /* One byte a channel. Alpha is copied, and the colours must not be premultiplied by it. */
 typedef enum hge_format { HGE_GREY, HGE_RGB, HGE_RGBA, HGE_BGRA } hge_format;
 
+/* What the model is shown past the image's bottom and right edges. */
+typedef enum hge_fill { HGE_SYMMETRIC, HGE_REFLECT, HGE_REPLICATE, HGE_ZEROS } hge_fill;
+
 typedef struct hge_image {
     uint8_t *pixels;
     int width, height;
@@ -36,6 +40,7 @@ typedef struct hge_image {
 
 typedef struct hge_model {
     int channels, tile, stride, halo; /* From the model's card. */
+    hge_fill fill;                    /* Also from the card. */
     bool fixed_size;                  /* Whether `run` takes only `tile` by `tile` pixels. */
     /* Both buffers hold height x width x channels bytes, with no gaps. Returns whether it ran. */
     bool (*run)(void *context, const uint8_t *noisy, uint8_t *denoised, int width, int height);
@@ -87,11 +92,13 @@ static inline int hge_impl_count(const hge_model *model, int length) {
     return count;
 }
 
-/* Past the image's end, pixels are mirrored, starting with the edge pixel. */
-static inline size_t hge_impl_mirror(int index, int length) {
+/* The pixel that stands at `index`, which may be past the image's end. */
+static inline size_t hge_impl_source(int index, int length, hge_fill fill) {
     if (index < length) return (size_t)index;
-    index %= 2 * length;
-    return (size_t)(index < length ? index : 2 * length - 1 - index);
+    if (length == 1 || (fill != HGE_SYMMETRIC && fill != HGE_REFLECT)) return (size_t)length - 1;
+    const int repeated = fill == HGE_SYMMETRIC, period = 2 * (length - 1 + repeated);
+    index %= period;
+    return (size_t)(index < length ? index : period - repeated - index);
 }
 
 static inline size_t hge_impl_pixel_bytes(hge_format format) {
@@ -111,11 +118,14 @@ static inline bool hge_impl_tile(const hge_model *model, const hge_image *noisy,
     const size_t step = hge_impl_pixel_bytes(noisy->format);
     uint8_t *next = input;
     for (int y = rows.start; y < rows.start + rows.size; y++) {
-        const uint8_t *row = noisy->pixels + hge_impl_mirror(y, noisy->height) * noisy->row_bytes;
+        const uint8_t *row =
+            noisy->pixels + hge_impl_source(y, noisy->height, model->fill) * noisy->row_bytes;
         for (int x = columns.start; x < columns.start + columns.size; x++) {
-            const uint8_t *pixel = row + hge_impl_mirror(x, noisy->width) * step;
+            const uint8_t *pixel = row + hge_impl_source(x, noisy->width, model->fill) * step;
+            const bool blank =
+                model->fill == HGE_ZEROS && (x >= noisy->width || y >= noisy->height);
             for (int c = first; c < first + model->channels; c++)
-                *next++ = pixel[hge_impl_place(noisy->format, c)];
+                *next++ = blank ? 0 : pixel[hge_impl_place(noisy->format, c)];
         }
     }
     if (!model->run(model->context, input, output, columns.size, rows.size)) return false;

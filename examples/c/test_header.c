@@ -66,7 +66,12 @@ static bool report(void *context, double done) {
 
 static void start(trial *state, int channels, int tile, int stride, int halo) {
     const trial fresh = {
-        {channels, tile, stride, halo, false, run_tile, report, state}, 0, 0, 0, 0, 0};
+        {channels, tile, stride, halo, HGE_SYMMETRIC, false, run_tile, report, state},
+        0,
+        0,
+        0,
+        0,
+        0};
     *state = fresh;
 }
 
@@ -83,11 +88,20 @@ static hge_image make_image(int width, int height, hge_format format) {
 }
 
 static uint8_t value(const hge_image *image, int x, int y, int colour) {
-    while (x < 0 || x >= image->width) x = x < 0 ? -1 - x : 2 * image->width - 1 - x;
-    while (y < 0 || y >= image->height) y = y < 0 ? -1 - y : 2 * image->height - 1 - y;
     const int place = image->format == HGE_BGRA && colour < 3 ? 2 - colour : colour;
     return image
         ->pixels[(size_t)y * image->row_bytes + (size_t)(x * PIXEL_BYTES[image->format] + place)];
+}
+
+/* Walks from the edge, turning at each end. */
+static int filled(int index, int length, hge_fill fill) {
+    int at = index < length ? index : length - 1, direction = 1;
+    for (int steps = index - at; steps > 0 && length > 1 && fill != HGE_REPLICATE; steps--) {
+        const bool turns = at + direction < 0 || at + direction >= length;
+        if (turns) direction = -direction;
+        if (!turns || fill == HGE_REFLECT) at += direction;
+    }
+    return at;
 }
 
 static int padded(const hge_model *model, int length) {
@@ -101,8 +115,13 @@ static void compare_with_whole(trial *state, const hge_image *noisy, const hge_i
     const int width = padded(&state->model, noisy->width),
               height = padded(&state->model, noisy->height);
     const int channels = state->model.channels;
-    for (int i = 0; i < width * height * channels; i++)
-        input[i] = value(noisy, i / channels % width, i / channels / width, first + i % channels);
+    for (int i = 0; i < width * height * channels; i++) {
+        const int x = i / channels % width, y = i / channels / width;
+        const hge_fill fill = state->model.fill;
+        input[i] = value(noisy, filled(x, noisy->width, fill), filled(y, noisy->height, fill),
+                         first + i % channels);
+        if (fill == HGE_ZEROS && (x >= noisy->width || y >= noisy->height)) input[i] = 0;
+    }
     scramble(state, input, whole, width, height);
     for (int i = 0; i < width * noisy->height * channels; i++) {
         const int x = i / channels % width, y = i / channels / width;
@@ -117,6 +136,7 @@ static void tiles_join_into_the_whole_result(void) {
     start(&state, format == HGE_GREY || below(2) ? 1 : 3, 2 * halo + stride * (1 + below(8)),
           stride, halo);
     state.model.fixed_size = below(2);
+    state.model.fill = (hge_fill)below(4);
     const hge_image noisy = make_image(1 + below(1 + below(90)), 1 + below(1 + below(90)), format);
     const hge_image result = make_image(noisy.width, noisy.height, format);
     CHECK(hge_denoise(&state.model, &noisy, &result) == HGE_OK && state.done == 1);

@@ -41,7 +41,8 @@ def _file(found: "Inspection") -> Lines:
         yield "tiling", f"none, because {found.obstacle}; a photo may have {limit}"
     else:
         tiling = f"halo {found.halo}, stride {found.stride} ({found.geometry_source})"
-        yield "receptive field", f"{found.receptive_field} pixels; {tiling}"
+        field = "the whole image" if found.global_reach else f"{found.receptive_field} pixels"
+        yield "receptive field", f"{field}; {tiling}"
     for verdict in found.backends:
         answer = "runs whole" if verdict.whole else f"will not take {', '.join(verdict.refused)}"
         yield verdict.backend, f"{answer} (from a {verdict.source})"

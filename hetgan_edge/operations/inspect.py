@@ -32,6 +32,7 @@ class Inspection:
     halo: int | None
     receptive_field: int | None
     geometry_source: str
+    global_reach: bool
     obstacle: str | None
     most_pixels: int | None
     backends: list[Verdict]
@@ -60,6 +61,7 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         halo=geometry.halo if geometry else None,
         receptive_field=2 * geometry.receptive_radius + geometry.stride if geometry else None,
         geometry_source="card" if card else "graph",
+        global_reach=engine.geometry.global_reach,
         obstacle=engine.obstacle,
         most_pixels=engine.survey.most_pixels if engine.survey and engine.obstacle else None,
         backends=verdicts(engine),

@@ -10,19 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
-from hetgan_edge.cards import Convention
+from hetgan_edge.cards import Convention, Fill
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.images.pixels import Pixels, pad_to
+from hetgan_edge.graph.ops.windows import NUMPY_FILLS
+from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
+from hetgan_edge.runtime.survey import WHOLE_BYTES
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 from hetgan_edge.runtime.trial import other_convention
 from hetgan_edge.runtime.whole import whole_size
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
 ACTIVATION_BYTES = 28_000_000
+ALIVE_AT_ONCE = 4
 SMALLEST_TILE = 512
 # Bytes a pixel to assume at least: XNNPACK's tables of pointers grow with any network's tile.
 SLIMMEST = 28
@@ -69,7 +72,9 @@ class Denoiser:
         geometry = self.engine.geometry
         side = round_up(tile or max(SMALLEST_TILE, 4 * geometry.halo), geometry.stride)
         if tile is None and self.engine.size == (None, None):
-            roomy = ACTIVATION_BYTES / max(self.engine.bytes_per_pixel, SLIMMEST)
+            # No halo is exact for a model that sees everything, so its tiles are the largest.
+            budget = WHOLE_BYTES / ALIVE_AT_ONCE if geometry.global_reach else ACTIVATION_BYTES
+            roomy = budget / max(self.engine.bytes_per_pixel, SLIMMEST)
             return list(product(*plan_free(height, width, geometry, max(int(roomy), side * side))))
         if side <= 2 * geometry.halo:
             raise InputError(f"{self.name}: needs a tile of over {2 * geometry.halo} pixels")
@@ -84,7 +89,8 @@ class Denoiser:
     ) -> Pixels:
         """Denoise (height, width, the model's channels), giving the same shape and type.
 
-        The result does not depend on `tile`. Float results are not clipped.
+        The result does not depend on `tile`, unless the card says that the reach is global.
+        Float results are not clipped.
         """
         engine = self.engine
         masked = None not in (engine.input.pixel_mask, engine.output.pixel_mask)
@@ -93,7 +99,9 @@ class Denoiser:
         result = np.empty(image.shape, image.dtype)
         for row, column in self._tiles(image, tile, progress):
             kept = result[row.keep, column.keep]
-            engine.run_bytes(cut(image, row, column), (row.inside, column.inside), kept)
+            engine.run_bytes(
+                cut(image, row, column, engine.fill), (row.inside, column.inside), kept
+            )
         return result
 
     def run_tile(self, pixels: Pixels) -> Pixels:
@@ -112,7 +120,8 @@ class Denoiser:
         """Join the results of `process`, which gets each tile and its top left corner."""
         result = np.empty(image.shape, image.dtype)
         for row, column in self._tiles(image, tile, progress):
-            output = process(cut(image, row, column), (row.read.start, column.read.start))
+            pixels = cut(image, row, column, self.engine.fill)
+            output = process(pixels, (row.read.start, column.read.start))
             result[row.keep, column.keep] = output[row.inside, column.inside]
         return result
 
@@ -125,16 +134,17 @@ class Denoiser:
             progress("Denoising", (index + 1) / len(plan))
 
 
-def cut(image: Pixels, row: Span, column: Span) -> Pixels:
-    """A tile of `image`, mirrored past its bottom and right edges."""
+def cut(image: Pixels, row: Span, column: Span, fill: Fill = "symmetric") -> Pixels:
+    """A tile of `image`, filled past its bottom and right edges."""
     rows, columns = row.read, column.read
     if rows.stop <= image.shape[0] and columns.stop <= image.shape[1]:
         return image[rows, columns]
     # The mirror can reach back beyond the tile's own start.
-    top = max(min(rows.start, 2 * image.shape[0] - rows.stop), 0)
-    left = max(min(columns.start, 2 * image.shape[1] - columns.stop), 0)
+    top = max(min(rows.start, 2 * image.shape[0] - rows.stop - 1), 0)
+    left = max(min(columns.start, 2 * image.shape[1] - columns.stop - 1), 0)
     part = image[top : rows.stop, left : columns.stop]
-    padded = pad_to(part, rows.stop - top, columns.stop - left)
+    missing = rows.stop - top - part.shape[0], columns.stop - left - part.shape[1]
+    padded = np.pad(part, [(0, missing[0]), (0, missing[1]), (0, 0)], NUMPY_FILLS[fill])
     return padded[rows.start - top :, columns.start - left :]
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from hetgan_edge.cards import FileCard
+from hetgan_edge.cards import FileCard, Fill
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.images.pixels import Pixels, from_float, to_float
@@ -99,9 +99,14 @@ class Engine(ABC):
     @property
     def geometry(self) -> Geometry:
         if self.card:
-            return Geometry(self.card.stride, self.card.receptive_radius)
+            return Geometry(self.card.stride, self.card.receptive_radius, self.card.global_reach)
         assert self.survey
         return self.survey.geometry
+
+    @property
+    def fill(self) -> Fill:
+        """How to pad an image's bottom and right edges."""
+        return self.card.fill if self.card else "symmetric"
 
     @property
     def macs_per_pixel(self) -> int:

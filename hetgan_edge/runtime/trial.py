@@ -56,7 +56,7 @@ def other_convention(
         centred = (
             below > own.mean() - AS_GOOD
             and below > gains(output(noisy + 1) - 1).mean() + CLEARLY_WORSE
-            and not np.allclose(2 * output(noisy / 2), plain, atol=1 / 255)
+            and not np.allclose(2 * output(noisy * np.float32(0.5)), plain, atol=1 / 255)
         )
         return Convention(range="-1:1") if centred else None
     best, best_gain = None, max(own.max(), 0) + DENOISES

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+import hetgan_edge
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.denoiser import cut
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
@@ -33,6 +34,37 @@ def test_a_tile_past_the_edge_is_mirrored():
     np.testing.assert_array_equal(
         cut(image, whole, whole), np.pad(image, ((0, 6), (0, 5), (0, 0)), "symmetric")
     )
+
+
+@pytest.mark.parametrize(
+    ("fill", "tail"),
+    [("symmetric", [5, 4, 3]), ("reflect", [4, 3, 2]), ("replicate", [5] * 3), ("zeros", [0] * 3)],
+)
+def test_a_tile_past_the_edge_is_filled_as_the_card_says(fill, tail):
+    image = np.arange(6).reshape(1, 6, 1)
+    row, last = Span(slice(0, 1), slice(0, 1)), Span(slice(5, 9), slice(5, 6))
+    assert cut(image, row, last, fill).ravel().tolist() == [5, *tail]
+    assert cut(image.swapaxes(0, 1), last, row, fill).ravel().tolist() == [5, *tail]
+
+
+def with_card(**changes):
+    denoiser = hetgan_edge.open_denoiser("edge-tiny-25", 1)
+    denoiser.engine.card = denoiser.engine.card.model_copy(update=changes)
+    return denoiser
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_the_cards_fill_reaches_the_model(dtype):
+    denoiser = with_card(fill="zeros")
+    image = np.full((13, 13, 3), np.iinfo(dtype).max // 2, dtype)
+    padded = np.pad(image, ((0, 3), (0, 3), (0, 0)))
+    np.testing.assert_array_equal(denoiser(image), denoiser(padded)[:13, :13])
+
+
+def test_a_model_of_global_reach_is_tiled_only_for_want_of_memory():
+    denoiser = with_card(global_reach=True)
+    assert len(denoiser.plan(3000, 4000)) == 1 < len(with_card().plan(3000, 4000))
+    assert 1 < len(denoiser.plan(6000, 8000)) <= 4
 
 
 def test_free_tiles_fit_their_area_and_beat_square_ones():
