@@ -6,7 +6,7 @@ from torch import nn
 
 import hetgan_edge
 from hetgan_edge.runtime.denoiser import open_bytes
-from tests.support import Net, export, smoother
+from tests.support import Net, export, photo, save_image, smoother
 
 HABITS = {
     "--predicts=noise": lambda m, x: x - m.body(x),
@@ -39,6 +39,16 @@ def test_a_static_file_that_takes_only_a_small_image_is_tried_too():
     assert denoiser.engine.obstacle
     with pytest.raises(hetgan_edge.InputError, match="predicts the noise"):
         denoiser.require_plain_convention()
+
+
+def test_denoise_writes_nothing_with_such_a_file_and_inspect_still_reads_it(cli, tmp_path):
+    path, source = tmp_path / "m.onnx", save_image(tmp_path / "a.png", photo(16, 16))
+    path.write_bytes(opened(Net(HABITS["--predicts=noise"], body=smoother())).data)
+    status, _, errors = cli("denoise", source, "--model", path)
+    assert (status, {*tmp_path.iterdir()}) == (2, {path, source})
+    assert "predicts the noise" in errors and cli("inspect", path)[0] == 0
+    with pytest.raises(hetgan_edge.InputError, match="predicts the noise"):
+        hetgan_edge.denoise(photo(16, 16), model=path)
 
 
 def test_denoisers_and_untrained_networks_are_let_through(trained):
