@@ -2,6 +2,7 @@
 
 import io
 import sys
+from importlib.util import find_spec
 
 import typer
 
@@ -37,3 +38,14 @@ def main() -> None:
     except (InputError, TrainingDivergedError) as error:
         say_error(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if not package or find_spec(package):
+            raise
+        for_onnx = package in ("onnx", "onnxruntime")
+        small = "`pip install onnx onnxruntime` to run .onnx files, or " if for_onnx else ""
+        say_error(
+            f"error: this needs {package}, which the board install leaves out; run {small}"
+            "`pip install .` in a clone of hetgan-edge for every command"
+        )
+        sys.exit(2)
