@@ -19,7 +19,10 @@ from hetgan_edge.defaults import DEFAULT_MODEL
 
 def convert(
     model: Annotated[
-        str, typer.Argument(help="A bundled name, a checkpoint or a float .onnx file.")
+        str,
+        typer.Argument(
+            help="A bundled name, a checkpoint, or a float ONNX, TFLite, .pt2 or Keras model."
+        ),
     ] = DEFAULT_MODEL,
     int8: Annotated[
         bool, typer.Option("--int8", help="All-integer: PTQ, then QAT if needed.")

@@ -1,5 +1,6 @@
 """Opening a user's ONNX file."""
 
+import copy
 import math
 from pathlib import Path
 
@@ -37,6 +38,24 @@ def image_input(model: onnx.ModelProto, source: object) -> tuple[onnx.ValueInfoP
     shape = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
     layout = image_layout(len(inputs), len(model.graph.output), shape, source)
     return inputs[0], layout
+
+
+def widened(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy that holds and computes as float32 whatever `model` does as float16."""
+    wide = copy.deepcopy(model)
+    half, single, graph = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, wide.graph
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for tensor in (*graph.initializer, *(attribute.t for attribute in attributes)):
+        if tensor.data_type == half:
+            values = onnx.numpy_helper.to_array(tensor).astype("float32")
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == half:
+            attribute.i = single
+    for value in (*graph.input, *graph.output, *graph.value_info):
+        if value.type.tensor_type.elem_type == half:
+            value.type.tensor_type.elem_type = single
+    return wide
 
 
 def opset(model: onnx.ModelProto) -> int:

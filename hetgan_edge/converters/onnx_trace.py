@@ -33,7 +33,11 @@ READERS = (
     | onnx_resampling.READERS
     | onnx_statistics.READERS
 )
-VIEWS = {*"Reshape Transpose Squeeze Unsqueeze Flatten Slice Split Gather Expand Tile".split()}
+VIEWS = {
+    *"Reshape Transpose Squeeze Unsqueeze Flatten Expand Tile".split(),
+    *"Slice Split Gather GatherND".split(),
+}
+SEQUENCES = {"SplitToSequence", "SequenceAt"}
 COPIES = {"Identity", "Dropout", "Cast", "CastLike"}
 # Operators that are evaluated on constants. None of them loops.
 FOLDABLE = {
@@ -95,7 +99,8 @@ class Trace:
         results: list[Any] = []
         try:
             if any(name in self.faults and name not in self.values for name in node.input):
-                require(standard and (kind in READERS or kind in FOLDABLE), NOT_SUPPORTED)
+                known = kind in READERS or kind in FOLDABLE or kind in SEQUENCES
+                require(standard and known, NOT_SUPPORTED)
             elif gelu := self.gelus.follow(node, inputs):
                 root, curve, factor = gelu
                 image, axes = self.builder.planes(self.values[root])
@@ -122,6 +127,10 @@ class Trace:
         if any(isinstance(value, HalfReduced) for value in inputs):
             require(kind in REDUCTIONS, ONE_SIDE)
             return [READERS[kind](call)]
+        if kind == "SequenceAt" and isinstance(inputs[0], list):
+            return [inputs[0][call.constant(1).item()]]
+        if kind == "SplitToSequence" and isinstance(inputs[0], Image):
+            return [_parts(call)]
         if kind in ("Shape", "Size") or (kind == "CastLike" and not isinstance(inputs[0], Image)):
             zero = np.float32(0)
             blanks = [np.broadcast_to(zero, v.shape) if isinstance(v, Image) else v for v in inputs]
@@ -150,6 +159,15 @@ class Trace:
         views = evaluate(node, [image.positions(), *rest], self.opset)
         require(all(view.size for view in views), "it keeps nothing of its input")
         return [replace(image, view=view) for view in views]
+
+
+def _parts(call: Call) -> list[Image]:
+    image, axis, lengths = call.image(), call.get("axis", 0), call.constant(1)
+    require(lengths is not None, "it must state its parts' lengths")
+    if lengths.ndim == 0:
+        lengths = np.full(-(-image.shape[axis] // lengths), lengths)
+    views = np.split(image.positions(), np.cumsum(lengths)[:-1], axis)
+    return [replace(image, view=view) for view in views]
 
 
 def _reshapes(shape: tuple[int, ...], wanted: np.typing.NDArray[Any]) -> bool:

@@ -1,30 +1,52 @@
 """A PyTorch module as a `Graph`, by way of ONNX."""
 
+import copy
 import logging
 import warnings
 
 import torch
 from torch import nn
+from torch.nn.utils.spectral_norm import SpectralNorm
+from torch.nn.utils.weight_norm import WeightNorm
 
-from hetgan_edge.converters.onnx_reader import PROBE_SIZE, read_onnx
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.refusals import already_quantized
 from hetgan_edge.errors import blaming
 from hetgan_edge.graph.ir import Graph, Pair
 
 
-def read_module(module: nn.Module, source: object, size: Pair = PROBE_SIZE) -> Graph:
-    """The graph of a CPU module, in evaluation mode, that maps (1, C, H, W) to the same."""
+def frozen_copy(module: nn.Module, source: object) -> nn.Module:
+    """A float32 copy on the CPU, in evaluation mode."""
+    kinds = (kind.__name__ for part in module.modules() for kind in type(part).__mro__)
+    if any("FakeQuant" in kind for kind in kinds):
+        raise already_quantized(source)
+    with blaming(source, "cannot be copied to the CPU"):
+        # The older weight_norm and spectral_norm leave computed tensors, which cannot be copied.
+        held = (value for part in module.modules() for value in vars(part).values())
+        computed = {id(v): v.detach().clone() for v in held if torch.is_tensor(v) and not v.is_leaf}
+        module = copy.deepcopy(module, computed).to("cpu", torch.float32).eval()
+        for part in module.modules():
+            for key, hook in list(part._forward_pre_hooks.items()):
+                if isinstance(hook, WeightNorm | SpectralNorm):
+                    hook.remove(part)
+                    del part._forward_pre_hooks[key]
+    return module
+
+
+def read_module(module: nn.Module, source: object, channels: int, size: Pair) -> Graph:
+    """The graph of a `frozen_copy` that takes (1, `channels`, H, W), as traced at `size`."""
     with blaming(source, "PyTorch could not export it"), warnings.catch_warnings():
         # The exporter warns of its own deprecations, and that torchvision is missing.
         warnings.simplefilter("ignore")
         logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
-        example = torch.zeros(1, _channels(module), *size)
+        example = torch.zeros(1, channels, *size)
         program = torch.onnx.export(module, (example,), dynamo=True, optimize=False, verbose=False)
         assert program is not None
     return read_onnx(program.model_proto, source)
 
 
 @torch.no_grad()
-def _channels(module: nn.Module) -> int:
+def input_channels(module: nn.Module) -> int:
     try:
         module(torch.zeros(1, 3, 96, 96))
     except RuntimeError:

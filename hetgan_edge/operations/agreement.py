@@ -20,7 +20,7 @@ Original = Callable[[Floats], Floats]
 Size = tuple[int | None, int | None]
 
 
-def check(graph: Graph, original: Original, size: Size, source: object) -> list[str]:
+def check(graph: Graph, original: Original, size: Size, source: object) -> tuple[str, ...]:
     """Refuse a graph that differs from the model, whose fixed sides are `size`. Gives notes."""
     round_size, awkward = _sizes(graph, size)
     if not agrees(graph, original, round_size, source):
@@ -28,11 +28,11 @@ def check(graph: Graph, original: Original, size: Size, source: object) -> list[
             f"{source}: cannot be converted exactly; its result depends on the image's size"
         )
     if awkward == round_size or agrees_if_it_runs(graph, original, awkward, source):
-        return []
-    return [
+        return ()
+    return (
         f"The files equal {source} on images whose sides {measure_geometry(graph).stride} divides. "
-        "They mirror any other image to such a size, where the model has a way of its own."
-    ]
+        "They mirror any other image to such a size, where the model has a way of its own.",
+    )
 
 
 def agrees_at_any_size(graph: Graph, original: Original, source: object) -> bool:
@@ -49,7 +49,11 @@ def agrees_if_it_runs(graph: Graph, original: Original, size: Pair, source: obje
 
 def agrees(graph: Graph, original: Original, size: Pair, source: object) -> bool:
     image = np.random.default_rng(0).random((*size, graph.channels), np.float32)
-    expected, scale = original(image.copy()), graph.signature.scale
+    return gives(graph, image, original(image.copy()), source)
+
+
+def gives(graph: Graph, image: Floats, expected: Floats, source: object) -> bool:
+    size, scale = image.shape[:2], graph.signature.scale
     if expected.shape[:2] != (size[0] * scale, size[1] * scale):
         raise InputError(f"{source}: turns {image.shape} into {expected.shape}, not an image")
     if not np.isfinite(expected).all():

@@ -1,26 +1,31 @@
-"""A float model from any door (name, checkpoint, ONNX file, PyTorch module) as a checked graph."""
+"""A float model from any door (a name, a file or a PyTorch module) as a checked graph."""
 
-import copy
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from hetgan_edge.converters.onnx_file import load_onnx, onnx_card
-from hetgan_edge.converters.onnx_reader import AWKWARD_SIZE, read_onnx
+from hetgan_edge.converters.keras_file import keras_as_tflite
+from hetgan_edge.converters.onnx_file import load_onnx, widened
+from hetgan_edge.converters.onnx_reader import AWKWARD_SIZE, PROBE_SIZE, read_onnx
 from hetgan_edge.converters.onnx_writer import write_onnx
-from hetgan_edge.converters.torch_reader import read_module
+from hetgan_edge.converters.pt2_file import load_pt2
+from hetgan_edge.converters.tflite_reader import read_tflite
+from hetgan_edge.converters.torch_reader import frozen_copy, input_channels, read_module
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.graph.geometry import measure_geometry
-from hetgan_edge.graph.ir import Graph
+from hetgan_edge.graph.geometry import usable_side
+from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.images.pixels import Floats
-from hetgan_edge.models.catalogue import locate, read_weights_card
+from hetgan_edge.models.catalogue import from_python, locate, read_weights_card
 from hetgan_edge.models.weights import load_network
-from hetgan_edge.operations.agreement import agrees_at_any_size, check
+from hetgan_edge.operations.agreement import Size, agrees_at_any_size, check, gives
+from hetgan_edge.runtime.engine import Engine
+from hetgan_edge.runtime.litert import LiteRTEngine
 from hetgan_edge.runtime.ort import OrtEngine
 
 
@@ -38,24 +43,56 @@ class Source:
 
 def open_source(model: str | Path | nn.Module) -> Source:
     if isinstance(model, nn.Module):
-        graph, notes = _from_module(model, type(model).__name__)
-        digest = hashlib.sha256(write_onnx(graph, {})).hexdigest()
-        return Source(type(model).__name__.lower(), graph, None, digest, None, notes)
-    path = locate(model)
-    if path.suffix.lower() == ".tflite":
-        raise InputError(f"{path}: is already exported; start from a checkpoint or a float .onnx")
-    if path.suffix.lower() == ".safetensors":
-        noise, (graph, _) = read_weights_card(path).noise, _from_module(load_network(path), path)
-        return Source(path.stem, graph, noise, hashlib.sha256(path.read_bytes()).hexdigest(), path)
-    proto = load_onnx(path)
-    graph, card = _usable(read_onnx(proto, path), path), onnx_card(proto, path)
-    engine = OrtEngine(proto, path, threads=1)
-    notes = tuple(check(graph, engine.run, engine.size, path))
-    if card:
-        name = path.stem.removesuffix(f".{card.precision}")
+        return _from_module(model, type(model).__name__)
+    if isinstance(model, Mapping):
+        raise InputError(f"a state dict was given. {from_python('weights')}")
+    path = locate(model, to_convert=True)
+    match path.suffix.lower() if path.is_file() else "":
+        case ".safetensors":
+            noise, graph = (
+                read_weights_card(path).noise,
+                _from_module(load_network(path), path).graph,
+            )
+            return Source(path.stem, graph, noise, _digest(path.read_bytes()), path)
+        case ".pt2":
+            program = load_pt2(path)
+            source = _from_module(program, path, program.layout.channels, program.layout.size)
+            return replace(source, name=path.stem, path=path)
+        case ".onnx":
+            proto = load_onnx(path)
+            with blaming(path, "not a readable ONNX model"):
+                wide = widened(proto)
+            graph = _usable(read_onnx(wide, path), path)
+            return _from_file(path, graph, OrtEngine(wide, path, 1), proto.SerializeToString())
+        case ".tflite":
+            with blaming(path, "cannot read"):
+                data = path.read_bytes()
+            engine = LiteRTEngine(data, path, threads=1)
+            return _from_file(path, _usable(read_tflite(data, path), path), engine, data)
+        case _:
+            data, image, output = keras_as_tflite(path)
+            graph = _usable(read_tflite(data, path), path)
+            if not gives(graph, image, output, path):
+                raise InputError(f"{path}: cannot be converted exactly")
+            name = path.resolve().name if path.is_dir() else path.stem
+            return Source(name, graph, None, _digest(write_onnx(graph, {})), path)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _from_file(path: Path, graph: Graph, engine: Engine, data: bytes) -> Source:
+    name = path.stem
+    if card := engine.card:
+        # Its tiler pads it, as the file does not.
+        graph = replace(graph, multiple=card.stride, fill=card.fill)
+        check(graph, engine.run, (usable_side(graph, 64), usable_side(graph, 96)), path)
+        name = name.removesuffix(f".{card.precision}")
         return Source(name, graph, card.noise, card.source_sha256, path)
-    digest = hashlib.sha256(proto.SerializeToString()).hexdigest()
-    return Source(path.stem, graph, None, digest, path, notes)
+    return Source(
+        name, graph, None, _digest(data), path, check(graph, engine.run, engine.size, path)
+    )
 
 
 def _usable(graph: Graph, source: object) -> Graph:
@@ -69,14 +106,18 @@ def _usable(graph: Graph, source: object) -> Graph:
             f"{source}: turns {signature.channels} channels into {signature.output_channels} at "
             f"{signature.scale} times the size; only a model that keeps both can be converted"
         )
-    if measure_geometry(graph).global_reach or graph.multiple > 1:
-        raise InputError(f"{source}: pools or pads the whole image, so it cannot be tiled exactly")
     return graph
 
 
-def _from_module(module: nn.Module, source: object) -> tuple[Graph, tuple[str, ...]]:
-    with blaming(source, "cannot be copied to the CPU"):
-        module = copy.deepcopy(module).to("cpu", torch.float32).eval()
+def _from_module(
+    module: nn.Module, source: object, channels: int | None = None, size: Size = (None, None)
+) -> Source:
+    """`channels` and `size` are those of its input, where they are known."""
+    module = frozen_copy(module, source)
+
+    def read(probe: Pair) -> Graph:
+        sides = size[0] or probe[0], size[1] or probe[1]
+        return read_module(module, source, channels or input_channels(module), sides)
 
     @torch.no_grad()
     def original(image: Floats) -> Floats:
@@ -85,10 +126,11 @@ def _from_module(module: nn.Module, source: object) -> tuple[Graph, tuple[str, .
             pixels: Floats = output[0].permute(1, 2, 0).numpy()
         return pixels
 
-    graph = _usable(read_module(module, source), source)
-    if not agrees_at_any_size(graph, original, source):
+    graph = _usable(read(PROBE_SIZE), source)
+    if size == (None, None) and not agrees_at_any_size(graph, original, source):
         # A module that pads itself to a multiple shows that only at an awkward size.
         with suppress(InputError):
-            padded = read_module(module, source, AWKWARD_SIZE)
+            padded = read(AWKWARD_SIZE)
             graph = padded if padded.multiple > 1 and not padded.size else graph
-    return _usable(graph, source), tuple(check(graph, original, (None, None), source))
+    notes, digest = check(graph, original, size, source), _digest(write_onnx(graph, {}))
+    return Source(type(module).__name__.lower(), _usable(graph, source), None, digest, None, notes)

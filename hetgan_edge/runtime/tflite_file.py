@@ -8,13 +8,11 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
+from hetgan_edge.converters.tflite_names import operator_name
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.ir import MOST_VALUES
 from hetgan_edge.runtime.engine import training_mode
 
-OPERATOR_NAMES = {
-    code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
-}
 WIDE_TYPES = {
     getattr(schema.TensorType, name)
     for name in "BOOL COMPLEX64 FLOAT32 FLOAT64 INT32 INT64 RESOURCE STRING VARIANT".split()
@@ -47,8 +45,7 @@ class TFLiteFile:
         return None
 
     def name(self, operator: Any) -> str:
-        code = self.model.operatorCodes[operator.opcodeIndex]
-        return OPERATOR_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
+        return operator_name(self.model, operator)
 
     def has_integer_activations(self) -> bool:
         integers = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)

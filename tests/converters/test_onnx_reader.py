@@ -13,6 +13,7 @@ from hetgan_edge.graph import ir
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.graph.ops.resampling import DepthToSpace
 from hetgan_edge.operations.source import open_source
+from tests.converters.single_layers import GLOBAL, LOCAL
 from tests.random_models import BLOCKS, conv, norm, seq
 from tests.support import Net, distance, execute, export, smoother
 
@@ -26,7 +27,7 @@ def pytorch(module):
 
 def test_the_new_exporter_reads_for_every_operator():
     torch.manual_seed(0)
-    branches = nn.ModuleList(block() for block in BLOCKS.values())
+    branches = nn.ModuleList(block() for block in (BLOCKS | LOCAL | GLOBAL).values())
     module = Net(
         lambda m, x: m.last(sum(branch(m.first(x)) for branch in m.branches)),
         first=conv(3),

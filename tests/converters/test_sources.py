@@ -1,0 +1,159 @@
+"""Each kind of file or module that can be converted, and those that are refused unread."""
+
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+import safetensors.torch
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from hetgan_edge import InputError, open_denoiser
+from hetgan_edge.converters import keras_file
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.tflite_reader import read_tflite
+from hetgan_edge.converters.tflite_writer import write_tflite
+from hetgan_edge.models.catalogue import bundled_int8
+from hetgan_edge.operations.source import open_source
+from tests.converters.bounds import pytorch
+from tests.converters.single_layers import GLOBAL, LOCAL
+from tests.random_models import BLOCKS, around, conv, seq
+from tests.support import Net, distance, execute, export, photo, smoother
+
+PHOTO = photo(24, 48)
+IMAGE = PHOTO.astype(np.float32) / 255
+# Our writer spells these as joined rows or a pad of -3e38, which other tools do not.
+OUR_OWN = {"reflect", "wide reflect", "replicate", "strided reflect", "bicubic", "maximum"}
+
+
+def equals(graph, module, tolerance=1e-5):
+    return distance(execute(graph, IMAGE), pytorch(module, PHOTO)) < tolerance
+
+
+def test_every_layer_reads_back_from_tflite():
+    torch.manual_seed(0)
+    makers = [make for name, make in (BLOCKS | LOCAL | GLOBAL).items() if name not in OUR_OWN]
+    for start in range(0, len(makers), 8):
+        branches = nn.ModuleList(make() for make in makers[start : start + 8])
+        module = around([Net(lambda m, x: sum(b(x) for b in m.all), all=branches)])
+        data = write_tflite(read_onnx(export(module, (1, 3, 24, 36)), "m"), (36, 60), {})
+        assert equals(read_tflite(data, "m"), module)
+
+
+def test_a_tflite_file_with_float16_weights_is_a_source(tmp_path):
+    graph = read_onnx(export(smoother()), "m")
+    (path := tmp_path / "m.tflite").write_bytes(write_tflite(graph, (20, 28), {}, half=True))
+    assert equals(open_source(path).graph, smoother(), 1e-3)
+
+
+def test_a_float16_onnx_file_is_a_source(tmp_path):
+    half = Net(lambda m, x: m.body(x.half()) * 0.5, body=smoother().half())
+    model = export(half)
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    onnx.save(model, tmp_path / "m.onnx")
+    assert equals(open_source(tmp_path / "m.onnx").graph, half, 1e-3)
+
+
+def test_quantized_sources_are_sent_back_to_float(tmp_path):
+    faked = Net(lambda m, x: torch.fake_quantize_per_tensor_affine(x, 0.01, 0, 0, 255) * 2)
+    onnx.save(export(faked), tmp_path / "m.onnx")
+    trained = seq(conv(3, 3), torch.ao.quantization.FakeQuantize())
+    for model in (tmp_path / "m.onnx", trained, faked, bundled_int8("edge-tiny-25")):
+        with pytest.raises(InputError, match="start from the float model"):
+            open_source(model)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_both_forms_of_weight_norm_convert_and_are_left_as_they_were():
+    old, new = nn.utils.weight_norm(conv(3)), nn.utils.parametrizations.weight_norm(conv(8, 3))
+    old.weight_g.data *= 2
+    module = seq(old, nn.ReLU(), new)
+    names = list(module.state_dict())
+    assert equals(open_source(module).graph, module)
+    assert list(module.state_dict()) == names
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """It takes any size, by padding itself to a multiple of 8."""
+
+    def forward(m, x):
+        height, width = x.shape[2:]
+        left, right = m.a(F.pad(x, (0, -width % 8, 0, -height % 8), "replicate")).chunk(2, 1)
+        return x + m.b(left.clamp(0.0, float("inf")) * right)[..., :height, :width]
+
+    module = Net(forward, a=conv(3), b=conv(4, 3)).eval()
+    shapes = ({2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO},)
+    exported = torch.export.export(module, (torch.zeros(1, 3, 20, 28),), dynamic_shapes=shapes)
+    torch.export.save(exported, path := tmp_path_factory.mktemp("pt2") / "theirs.pt2")
+    return module, path
+
+
+def test_a_pt2_file_is_a_source(program):
+    source = open_source(program[1])
+    assert (source.name, source.graph.multiple, source.graph.fill) == ("theirs", 8, "replicate")
+    assert equals(source.graph, program[0])
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+@pytest.mark.parametrize(
+    ("member", "old", "new", "message"),
+    [
+        ("weights_config.json", '"use_pickle": false', '"use_pickle": true', "a.weight is pickled"),
+        ("model.json", "aten.conv2d.default", "aten.from_file.default", "nodes 'a', 'b'"),
+        ("model.json", "_operator.mod", "_operator.call", "_operator.call .* not supported"),
+        ("model.json", "aten.mul.Tensor", "aten.mul.__init__", "not supported"),
+    ],
+)
+def test_a_pt2_file_runs_no_code(program, tmp_path, member, old, new, message):
+    with zipfile.ZipFile(program[1]) as good, zipfile.ZipFile(tmp_path / "m.pt2", "w") as bad:
+        for name in good.namelist():
+            data = good.read(name)
+            if name.endswith(member):
+                data = json.dumps(json.loads(data)).replace(old, new)
+            elif name.endswith(".pt") or (name.endswith("weight_0") and "pickle" in old):
+                data = pickle.dumps(Trap(tmp_path / "ran"))
+            bad.writestr(name, data)
+    with pytest.raises(InputError, match=message):
+        open_source(tmp_path / "m.pt2")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_bare_weights_get_the_python_that_converts_their_module(tmp_path):
+    weights = conv().state_dict()
+    (tmp_path / "m.pth").write_bytes(pickle.dumps(Trap(tmp_path / "ran")))
+    safetensors.torch.save_file(weights, tmp_path / "m.safetensors")
+    for model in (tmp_path / "m.pth", tmp_path / "m.safetensors", weights):
+        with pytest.raises(InputError, match=r"load_state_dict\(.*hetgan_edge.convert\(model"):
+            open_source(model)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_keras_file_names_the_extra_and_is_only_for_convert(tmp_path, monkeypatch):
+    monkeypatch.setattr(keras_file, "find_spec", lambda _: None)
+    (path := tmp_path / "m.keras").touch()
+    with pytest.raises(InputError, match=r"hetgan-edge\[tensorflow\]"):
+        open_source(path)
+    with pytest.raises(InputError, match="convert it first"):
+        open_denoiser(path)
+
+
+def test_a_model_with_its_own_way_at_odd_sizes_says_so(tmp_path):
+    def forward(m, x):
+        return x + F.interpolate(m.a(x), x.shape[2:], mode="bilinear")
+
+    onnx.save(export(Net(forward, a=conv(3, 3, stride=2))), tmp_path / "own.onnx")
+    onnx.save(export(smoother()), tmp_path / "plain.onnx")
+    assert "sides 2 divides" in open_source(tmp_path / "own.onnx").notes[0]
+    assert open_source(tmp_path / "plain.onnx").notes == ()
