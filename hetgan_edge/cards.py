@@ -3,11 +3,12 @@
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import blaming
 from hetgan_edge.records import Record
+from hetgan_edge.signature import Signature
 
 # The metadata key under which safetensors, ONNX and TFLite files hold their card.
 CARD_KEY = "hetgan_edge"
@@ -165,6 +166,15 @@ class FileCard(Record):
     calibrated_on: str | None = None
     validated_on: str | None = None
     quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)
+    signature: Signature | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_a_plain_signature(self, serialise: SerializerFunctionWrapHandler) -> Any:
+        """An app can then refuse any card that has the key."""
+        fields = serialise(self)
+        if self.signature is None:
+            fields.pop("signature", None)
+        return fields
 
     @model_validator(mode="after")
     def _tiles_can_overlap(self) -> Self:

@@ -84,6 +84,7 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
     ort->api->ReleaseModelMetadata(metadata);
     if (!card) return read && fail(path, "has no card; make it with hetgan-edge convert");
     const bool known = number(card, "\"format\":") == 1;
+    const bool plain = !has(card, "\"signature\":", "{");
     model->channels = ort->channels = number(card, "\"channels\":");
     model->tile = number(card, "\"tile\":");
     model->stride = number(card, "\"stride\":");
@@ -93,6 +94,7 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
         if (has(card, "\"fill\":", fills[i])) model->fill = (hge_fill)i;
     ort->takes_floats = has(card, "\"onnx_type\":", "\"float");
     ort->allocator->Free(ort->allocator, card);
+    if (!plain) return fail(path, "is not a plain denoiser, the only kind that this program runs");
     return known || fail(path, "its card has a format that this program does not know");
 }
 

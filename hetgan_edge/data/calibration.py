@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from hetgan_edge.data.dead_leaves import dead_leaves
+from hetgan_edge.data.examples import example
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import Noise, as_stored, draw
+from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, draw
 from hetgan_edge.data.patches import Patches
 from hetgan_edge.images.pixels import Floats, with_channels
+from hetgan_edge.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -18,15 +20,19 @@ class Calibration:
     """Crops of `samples`, or generated images if there are none.
 
     With `clean_targets`, QAT learns to give the clean patch rather than the float model's output.
+    `signature` is needed for any model but a plain denoiser.
     """
 
     samples: Sequence[Sample]
     channels: int
     noise: Noise
     clean_targets: bool = False
+    signature: Signature | None = None
 
     def patches(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
         """Noisy, as 8-bit files would hold them, and clean: (count, side, side, channels)."""
+        if self.signature and self.signature.kind != "denoiser":
+            return self._examples(self.signature, count, side, seed)
         if self.samples:
             noisy, clean = self._crops.batch(seed, range(count), side)
             return as_stored(noisy), clean
@@ -36,6 +42,21 @@ class Calibration:
             image = with_channels(dead_leaves(side, rng), self.channels)
             pairs.append((as_stored(draw(self.noise, rng).add(image, rng)), image))
         return np.stack([noisy for noisy, _ in pairs]), np.stack([clean for _, clean in pairs])
+
+    def _examples(
+        self, signature: Signature, count: int, side: int, seed: int
+    ) -> tuple[Floats, Floats]:
+        rng = np.random.default_rng([seed, 1])
+        _, photos = self._photos.patches(count, side * signature.scale, seed)
+        pairs = [
+            example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos
+        ]
+        given, clean = (np.stack(half) for half in zip(*pairs, strict=True))
+        return as_stored(given), clean
+
+    @cached_property
+    def _photos(self) -> "Calibration":
+        return Calibration(self.samples, self.channels, NO_NOISE)
 
     @cached_property
     def _crops(self) -> Patches:

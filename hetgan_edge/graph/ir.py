@@ -16,11 +16,12 @@ from hetgan_edge.graph.ops.pointwise import Arithmetic, Pointwise
 from hetgan_edge.graph.ops.resampling import Resampling
 from hetgan_edge.graph.ops.rules import Array, Clamp, Grid, IntegerForm, Pair, Shape
 from hetgan_edge.graph.ops.windows import Conv, Window, channel_map
+from hetgan_edge.signature import Signature
 
 # What most passes need. The other operators are imported from their families in `graph.ops`.
 __all__ = [
     "MOST_VALUES", "PIXEL_GRID", "RELU", "UNCLAMPED", "Arithmetic", "Array", "Clamp", "Conv",
-    "Graph", "Grid", "Node", "Op", "Pair", "Shape", "Signature", "channel_map",
+    "Graph", "Grid", "Node", "Op", "Pair", "Shape", "channel_map",
 ]  # fmt: skip
 
 Op = Window | Pointwise | Resampling
@@ -54,19 +55,6 @@ class Node:
         return (None if self.keep_float else self.op.integer_form()) or IntegerForm()
 
 
-@dataclass(frozen=True)
-class Signature:
-    """What a model takes and gives. The output's sides are `scale` times the input's."""
-
-    channels: int
-    output_channels: int
-    scale: int
-
-    @property
-    def photo_to_photo(self) -> bool:
-        return self.scale == 1 and self.channels == self.output_channels in (1, 3)
-
-
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes in running order; the last gives the output. Images are 0 to 1.
@@ -88,10 +76,10 @@ class Graph:
     def output(self) -> str:
         return self.nodes[-1].output
 
-    @property
+    @cached_property
     def signature(self) -> Signature:
         output = self.shapes[self.output]
-        return Signature(self.channels, output.channels, round(1 / output.spacing))
+        return Signature.of(self.channels, output.channels, max(round(1 / output.spacing), 1))
 
     @property
     def integer(self) -> bool:

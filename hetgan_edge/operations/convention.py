@@ -9,6 +9,7 @@ from hetgan_edge.cards import Convention
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, principal
+from hetgan_edge.errors import InputError
 from hetgan_edge.runtime.convention import find_convention
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.validation.protocols import open_images
@@ -27,8 +28,13 @@ def try_conventions(
 ) -> Convention:
     """On the calibration images, or else on the sample photos: generated images would not do,
     since red and blue are alike in them."""
-    channels, rng = denoiser.engine.channels, np.random.default_rng(0)
-    photos = Calibration(samples or open_images(None).samples, channels, NO_NOISE)
+    signature, rng = denoiser.engine.signature, np.random.default_rng(0)
+    samples = samples or list(open_images(None).samples)
+    if signature.kind != "denoiser":
+        examples = Calibration(samples, signature.channels, noise, signature=signature)
+        patches = examples.patches(PATCHES, PATCH_SIDE // signature.scale, seed=0)
+        return find_convention(denoiser, *patches, signature=signature, **given)
+    photos = Calibration(samples, signature.channels, NO_NOISE)
     noisy, clean = photos.patches(PATCHES, PATCH_SIDE, seed=0)
     for index in range(PATCHES):
         if np.array_equal(noisy[index], as_stored(clean[index])):  # It is not one of a pair.
@@ -48,6 +54,8 @@ def with_convention(
     from hetgan_edge.operations.exporter import Exporter
     from hetgan_edge.quant.settings import SETTINGS
 
+    if source.graph.signature.scale > 1 and given.get("predicts") not in (None, "image"):
+        raise InputError(f"{source.name}: gives a larger image, so --predicts does not apply")
     if source.noise and not any(given.values()):
         return source, None
     denoiser = Exporter(source, noise)(SETTINGS["fp32"]).candidate("tflite").denoiser

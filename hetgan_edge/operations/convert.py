@@ -13,7 +13,13 @@ from hetgan_edge.operations.android import assets_folder
 from hetgan_edge.operations.convention import with_convention
 from hetgan_edge.operations.destination import Destination
 from hetgan_edge.operations.exporter import FORMATS, Export, Exporter
-from hetgan_edge.operations.options import Model, check_budget, choose_noise, given_noise
+from hetgan_edge.operations.options import (
+    Model,
+    check_budget,
+    choose_noise,
+    given_noise,
+    require_fit,
+)
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
@@ -94,13 +100,19 @@ def convert(
     destination = Destination(source, precision, [place for place in (folder, assets) if place])
     destination.check(page.paths if page else [])
 
-    notes = list(source.notes)
+    notes, signature = list(source.notes), source.graph.signature
+    require_fit(signature, source.name, calibration, images.samples)
+    if (assets or page) and signature.kind != "denoiser":
+        raise InputError(
+            f"{source.name}: maps {signature}, but the {'Android library' if assets else 'page'} "
+            f"runs only a plain denoiser; leave {'--android' if assets else '--web'} out"
+        )
     paired = images.paired and bool(calibration and all(s.noisy for s in calibration))
     if asked and paired:
         raise InputError(
             "--calib and --val hold pairs, which have their own noise; leave --sigma out"
         )
-    noise = choose_noise(asked, source.noise, source.name, notes, needed=not paired)
+    noise = choose_noise(asked, source.noise, source.name, notes, signature, needed=not paired)
     source, convention = with_convention(
         source, noise, calibration, notes, value_range=value_range, predicts=predicts, bgr=bgr
     )

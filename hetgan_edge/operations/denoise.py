@@ -16,6 +16,7 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.images.batch import plan_jobs
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.resizing import alpha_for
 from hetgan_edge.images.sources import ImageSource, split_array, split_image
 from hetgan_edge.images.xmp import without_parts
 from hetgan_edge.models.catalogue import is_bundled
@@ -24,7 +25,7 @@ from hetgan_edge.operations.pipeline import Outcome, run_jobs
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
-from hetgan_edge.runtime.strength import checked_strength
+from hetgan_edge.runtime.strength import Strength, checked_strength
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,21 @@ def open_denoiser(
     return export_float(model).candidate("tflite", threads).denoiser
 
 
+def _for_photos(denoiser: Denoiser, blend: Strength, threads: int | None) -> Denoiser:
+    """Another tool's file of any kind but a plain denoiser is exported first, as a module is."""
+    engine = denoiser.engine
+    if engine.signature.kind == "arrays":
+        raise InputError(f"{denoiser.name}: maps {engine.signature}, not a photo to a photo")
+    if engine.signature.scale > 1 and blend != Strength(1, 1):
+        raise InputError(f"{denoiser.name}: is an upscaler, so it has no strength to set")
+    if engine.signature.kind != "denoiser" and not engine.card:
+        from hetgan_edge.operations.exporter import export_float
+
+        return export_float(denoiser.name).candidate("tflite", threads).denoiser
+    denoiser.require_plain_convention()
+    return denoiser
+
+
 def denoise_files(
     inputs: Sequence[str | Path],
     output: str | Path | None = None,
@@ -78,8 +94,7 @@ def denoise_files(
     jobs, failed = plan.jobs, plan.failed
     if len(paths) == 1 and paths[0] in failed:
         raise InputError(failed[paths[0]])
-    denoiser = open_denoiser(model, threads)
-    denoiser.require_plain_convention()
+    denoiser = _for_photos(open_denoiser(model, threads), blend, threads)
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
@@ -133,7 +148,8 @@ def denoise(
 ) -> ImageSource:
     """Denoise one image and return the same kind: the written file's path, a PIL image or an array.
 
-    Arrays keep their shape and type, and alpha passes through. `strength` blends with the input.
+    Arrays keep their type and, but for an upscaler, their shape. Alpha passes through.
+    `strength` blends with the input.
     `chroma_strength` does so for colour alone, and follows `strength` unless it is given.
     """
     if isinstance(image, str | Path):
@@ -156,12 +172,12 @@ def denoise(
         raise InputError(f"{output}: `output` goes with a path; pass a model as model=")
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
-    denoiser = open_denoiser(model, threads)
-    denoiser.require_plain_convention()
+    denoiser = _for_photos(open_denoiser(model, threads), blend, threads)
     colour = denoise_pixels(denoiser, colour, blend, tone=tone_for(denoiser, colour, alpha))
+    alpha = alpha_for(colour, alpha)
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])
-        return planes.reshape(image.shape).astype(image.dtype, copy=False)
+        return planes.reshape(planes.shape[:2] + image.shape[2:]).astype(image.dtype, copy=False)
     result = (
         to_pillow(colour, alpha) if colour.dtype == np.uint8 else Image.fromarray(colour[..., 0])
     )

@@ -14,7 +14,8 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry, macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
-from hetgan_edge.operations.options import Model
+from hetgan_edge.operations.convention import with_convention
+from hetgan_edge.operations.options import Model, choose_noise
 from hetgan_edge.operations.seams import measure_halo
 from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.progress import Progress, silent
@@ -119,7 +120,10 @@ class Exporter:
     ) -> None:
         self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
         self.convention = convention
-        patches = Calibration(calibration or [], source.graph.channels, noise, clean_targets)
+        signature = source.graph.signature
+        patches = Calibration(
+            calibration or [], signature.channels, noise, clean_targets, signature
+        )
         self.tiling_drop: float | None = None
         if self.geometry.global_reach:
             halo, drop = measure_halo(source.graph, patches)
@@ -146,6 +150,7 @@ class Exporter:
                 raise NothingToQuantizeError(
                     f"{self.source.name}: has no {layers}layer for {setting.name} to quantize"
                 )
+        signature = self.source.graph.signature
         card = FileCard(
             name=self.source.name,
             precision=precision or setting.name,
@@ -165,15 +170,26 @@ class Exporter:
             source_sha256=self.source.sha256,
             source_convention=self.convention,
             calibrated_on=self.calibrated_on if setting.weights == "int8" else None,
+            signature=None if signature.kind == "denoiser" else signature,
         )
         return Export(graph, card)
 
 
+def _with_defaults(model: Model) -> Exporter:
+    """A plain denoiser is tried when it is given a photo. Any other kind is tried here."""
+    source, noise = open_source(model), GaussianNoise()
+    if source.graph.signature.kind == "denoiser":
+        return Exporter(source, noise)
+    usual = choose_noise(None, source.noise, source.name, [], source.graph.signature)
+    source, convention = with_convention(source, usual, None, [])
+    return Exporter(source, usual, convention=convention)
+
+
 def export_float(model: Model) -> Export:
-    return Exporter(open_source(model), GaussianNoise())(SETTINGS["fp32"])
+    return _with_defaults(model)(SETTINGS["fp32"])
 
 
 def export_float_and_int8(model: Model) -> list[Export]:
     """The quickest int8 setting: every all-integer one runs at the same speed."""
-    exporter = Exporter(open_source(model), GaussianNoise())
+    exporter = _with_defaults(model)
     return [exporter(SETTINGS[name]) for name in ("fp32", "int8-minmax")]

@@ -8,7 +8,14 @@ from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.models.catalogue import is_bundled, locate
 from hetgan_edge.operations.convention import try_conventions, with_convention
-from hetgan_edge.operations.options import FOREIGN, Model, is_exported, setting_of
+from hetgan_edge.operations.options import (
+    FOREIGN,
+    Model,
+    choose_noise,
+    is_exported,
+    require_fit,
+    setting_of,
+)
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import load_denoiser
@@ -88,7 +95,8 @@ class Opener:
 
         self.progress("Reading the model", 0.0)
         source = open_source(model)
-        noise = self.asked or source.noise or GaussianNoise()
+        require_fit(source.graph.signature, source.name, self.calibration)
+        noise = choose_noise(self.asked, source.noise, source.name, [], source.graph.signature)
         given = (
             {"value_range": known.range, "predicts": known.predicts, "bgr": known.bgr}
             if known
@@ -118,11 +126,17 @@ class Opener:
         return source.sha256, group
 
     def _follow_the_cards_convention(self, group: Group) -> None:
-        """A source is its files' reference only under the convention that was folded into them."""
+        """A source is its files' reference only under the convention that was folded into them.
+
+        One that is not a plain denoiser is always exported, as only its graph says how to tile it.
+        """
         first, *others = group.candidates
         cards = [card for other in others if (card := other.denoiser.engine.card)]
-        if first.denoiser.engine.card is None and cards and cards[0].source_convention:
-            _, folded = self._exported(Path(first.denoiser.name), [], cards[0].source_convention)
+        engine, known = first.denoiser.engine, cards[0].source_convention if cards else None
+        other_kind = engine.signature.kind != "denoiser" and not engine.quantized
+        if engine.card is None and (known or other_kind):
+            known = known or (Convention() if cards else None)
+            _, folded = self._exported(Path(first.denoiser.name), [], known)
             group.candidates[0] = replace(folded.candidates[0], origin=first.origin)
 
 
@@ -138,8 +152,8 @@ def _adopt_foreign_files(groups: dict[str, Group]) -> None:
     floats = [group for group in groups.values() if group.candidates[0].setting == "fp32"]
     if len(floats) != 1:
         return
-    channels = floats[0].candidates[0].denoiser.engine.channels
+    signature = floats[0].candidates[0].denoiser.engine.signature
     for key, group in list(groups.items()):
         first = group.candidates[0]
-        if first.setting == FOREIGN and first.denoiser.engine.channels == channels:
+        if first.setting == FOREIGN and first.denoiser.engine.signature == signature:
             floats[0].candidates += groups.pop(key).candidates

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from hetgan_edge.data.noise import GaussianNoise, Noise
+from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
 from hetgan_edge.runtime.engine import Engine
+from hetgan_edge.signature import Signature
 
 if TYPE_CHECKING:
     from torch import nn
@@ -46,12 +48,27 @@ def choose_noise(
     own: Noise | None,
     name: str,
     notes: list[str],
+    signature: Signature,
     needed: bool = True,
 ) -> Noise:
-    """`--sigma`, else the model's own noise, else sigma 25 with a note."""
+    """`--sigma`, else the model's own noise, else the usual one for its kind, with a note."""
+    if signature.kind == "upscaler":
+        return given or own or NO_NOISE
     if needed and not (given or own):
         notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")
     return given or own or GaussianNoise()
+
+
+def require_fit(signature: Signature, name: str, *sets: Sequence[Sample] | None) -> None:
+    """Refuse data that cannot be given to a model with this signature."""
+    if signature.kind == "arrays":
+        raise InputError(f"{name}: maps {signature}, not a photo to a photo")
+    for first, *_ in filter(None, sets):
+        if first.noisy and signature.kind == "upscaler":
+            raise InputError(
+                f"{first.noisy}: is one of a pair of equal size, but {name} is an upscaler; "
+                "give it clean photos, which are shrunk for it"
+            )
 
 
 def check_budget(max_drop: float | None) -> None:

@@ -14,6 +14,7 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.images.batch import Job
 from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.read import read_photo
+from hetgan_edge.images.resizing import repeated, with_colour
 from hetgan_edge.images.tiff_tags import no_data
 from hetgan_edge.images.write import write_photo
 from hetgan_edge.outputs import make_folder, require_writable
@@ -40,6 +41,7 @@ def run_jobs(
     jobs: Sequence[Job], denoiser: Denoiser, strength: Strength, overwrite: bool, progress: Progress
 ) -> Generator[Outcome, None, None]:
     """Each job's outcome, in order. A write that has begun ends even if the caller stops."""
+    growth = denoiser.engine.signature.scale**2
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
         reading: Future[Photo | Outcome] | None = None
         writing: Future[Outcome] | None = None
@@ -50,7 +52,7 @@ def run_jobs(
 
             photo = reading.result() if reading else _read(job, overwrite)
             sizes = [math.prod(each.size) for each in jobs[index : index + 2]]
-            overlap = len(sizes) == 2 and max(sizes) <= MOST_OVERLAPPED_PIXELS
+            overlap = len(sizes) == 2 and max(sizes) * growth <= MOST_OVERLAPPED_PIXELS
             reading = reader.submit(_read, jobs[index + 1], overwrite) if overlap else None
             if isinstance(photo, Photo):
                 job, photo = _denoise(job, photo, denoiser, strength, report)
@@ -85,9 +87,10 @@ def _denoise(
     except InputError as error:
         return job, Outcome(job.source, "failed", message=str(error))
     if empty is not None:
-        np.copyto(colour, photo.colour, where=empty)
+        scale = denoiser.engine.signature.scale
+        np.copyto(colour, repeated(photo.colour, scale), where=repeated(empty, scale))
     note = "; ".join(map(str, filter(None, (job.note, tone))))
-    return replace(job, note=note), replace(photo, colour=colour)
+    return replace(job, note=note), with_colour(photo, colour)
 
 
 def _write(job: Job, photo: Photo | Outcome) -> Outcome:

@@ -31,10 +31,11 @@ def measure_halo(graph: Graph, calibration: Calibration) -> tuple[int, float]:
     def psnr(output: Tensor) -> float:
         return float(-10 * (output.clamp(0, 1) - clean).square().mean().add(1e-10).log10())
 
-    whole, drops = psnr(run(graph, noisy)), {}
+    whole, drops, scale = psnr(run(graph, noisy)), {}, graph.signature.scale
     widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
     for halo in sorted({round_up(width, geometry.stride) for width in widths}):
         left, right = run(graph, noisy[..., : side + halo]), run(graph, noisy[..., side - halo :])
-        drops[halo] = whole - psnr(torch.cat([left[..., :side], right[..., halo:]], 3))
+        joined = torch.cat([left[..., : side * scale], right[..., halo * scale :]], 3)
+        drops[halo] = whole - psnr(joined)
     halo = min(halo for halo, drop in drops.items() if drop <= drops[max(drops)] + NEGLIGIBLE)
     return halo, drops[halo]

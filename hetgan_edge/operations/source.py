@@ -101,10 +101,10 @@ def _usable(graph: Graph, source: object) -> Graph:
             "{}: its layers fit together only at {}x{}; export it at a size that its strides "
             "divide".format(source, *graph.size)
         )
-    if not (signature := graph.signature).photo_to_photo:
+    if (signature := graph.signature).kind == "arrays":
         raise InputError(
             f"{source}: turns {signature.channels} channels into {signature.output_channels} at "
-            f"{signature.scale} times the size; only a model that keeps both can be converted"
+            f"{signature.scale} times the size; it must keep its 1 or 3 channels"
         )
     return graph
 

@@ -12,6 +12,7 @@ from hetgan_edge.operations.options import (
     check_budget,
     choose_noise,
     given_noise,
+    require_fit,
 )
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
@@ -68,8 +69,9 @@ def validate(
 
     evaluations, faults = [], []
     for group in groups:
-        name = group.candidates[0].model
-        noise = choose_noise(asked, group.noise, name, notes, needed=not images.paired)
+        name, signature = group.candidates[0].model, group.candidates[0].denoiser.engine.signature
+        require_fit(signature, name, images.samples)
+        noise = choose_noise(asked, group.noise, name, notes, signature, needed=not images.paired)
         parts = evaluate_parts(group.candidates, images, noise, progress)
         evaluations.append(worst_part(parts))
         faults += not_denoising(parts, RUINED if saved else LEAST_GAIN)

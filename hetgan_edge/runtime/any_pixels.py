@@ -7,7 +7,10 @@ from functools import partial
 import numpy as np
 
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.errors import InputError
+from hetgan_edge.images.header import MOST_PIXELS
 from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
+from hetgan_edge.images.resizing import repeated
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.engine import Engine
@@ -23,6 +26,8 @@ STRONG_SIGMA = 15
 
 def tone_for(denoiser: Denoiser, colour: Pixels, alpha: Pixels | None) -> Tone | None:
     """The curve, if any, that brings a photo into this model's range."""
+    if denoiser.engine.signature.scale > 1:
+        return None
     noise = _gaussian_noise(denoiser.engine)
     sigma = float(np.max(noise.sigma)) if noise else 0.0
     return find_tone(colour, alpha, (sigma or STRONG_SIGMA) / 255)
@@ -35,11 +40,17 @@ def denoise_pixels(
     progress: Progress = silent,
     tone: Tone | None = None,
 ) -> Pixels:
-    """`colour` (height, width, 1, 3 or 4 channels) denoised, in the same shape and type.
+    """`colour` (height, width, 1, 3 or 4 channels) denoised, in the same channels and type.
 
     The model sees the pixels through `tone`, and its change comes back the same way.
     """
     engine, channels = denoiser.engine, colour.shape[2]
+    scale = engine.signature.scale
+    if scale > 1 and colour[..., 0].size * scale**2 > MOST_PIXELS:
+        raise InputError(
+            f"{denoiser.name}: would enlarge a {colour.shape[1]}x{len(colour)} photo past the "
+            f"limit of {MOST_PIXELS // 10**6} megapixels"
+        )
     if channels == 3 and _is_grey(colour):
         grey = denoise_pixels(denoiser, colour[..., :1], strength, progress, tone)
         return np.repeat(grey, 3, axis=2)
@@ -64,7 +75,7 @@ def denoise_pixels(
         step = np.dstack(changes)
         if tone:
             step = tone.back(shown + step) - tone.back(shown)
-        return from_float((image + strength.scale(step)).clip(0, 1), tile.dtype)
+        return from_float((repeated(image, scale) + strength.scale(step)).clip(0, 1), tile.dtype)
 
     return denoiser.map_tiles(colour, process, progress=progress)
 
@@ -84,7 +95,7 @@ def _change(denoiser: Denoiser, tile: Floats) -> Floats:
     """What the model adds to `tile`. Added to the original, it keeps depth that int8 cannot."""
     encoding = denoiser.engine.input
     seen = encoding.decode(encoding.encode(tile), tile.dtype)
-    change: Floats = denoiser.run_tile(tile) - seen
+    change: Floats = denoiser.run_tile(tile) - repeated(seen, denoiser.engine.signature.scale)
     return change
 
 

@@ -7,8 +7,10 @@ from typing import get_args
 import numpy as np
 
 from hetgan_edge.cards import Convention, Prediction, Range
+from hetgan_edge.data.examples import baseline
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Floats
+from hetgan_edge.signature import Signature
 
 # In dB, on three patches in four. A model for twice the noise looks like one for -1 to 1 on bright
 # patches only, so a mean would mistake it.
@@ -27,45 +29,54 @@ def find_convention(
     value_range: Range | None = None,
     predicts: Prediction | None = None,
     bgr: bool | None = None,
+    signature: Signature | None = None,
 ) -> Convention:
     """The plainest convention that no other clearly beats, among those that fit what is given.
 
     `run` is the model, on one (height, width, channels) image. `noisy` and `clean` are patches,
-    (count, side, side, channels), in whole rows of four.
+    (count, side, side, channels), in whole rows of four. `signature` is needed for any model but a
+    plain denoiser.
     """
+    signature = signature or Signature.of(noisy.shape[3])
+    enlarges = signature.scale > 1
     ranges = get_args(Range) if value_range is None else [value_range]
-    predictions = get_args(Prediction) if predicts is None else [predicts]
+    predictions = [predicts or "image"] if predicts or enlarges else get_args(Prediction)
     orders = (False, True)[: 1 + (noisy.shape[3] == 3)] if bgr is None else [bgr]
-    best, best_psnr, noisy_psnr = None, None, _psnr(noisy, clean)
+    unaided = np.stack([baseline(signature, patch) for patch in noisy])
+    # A working upscaler need not beat its baseline.
+    least_psnr = _psnr(unaided, clean) + (-CLEARLY_BETTER if enlarges else CLEARLY_BETTER / 2)
+    best, best_psnr = None, None
     for swapped, span in product(orders, ranges):
         fed = Convention(range=span, bgr=swapped)
         given = (noisy[..., ::-1] if swapped else noisy) * fed.scale + fed.shift
-        output = _run_as_mosaic(run, given)
+        output = _run_as_mosaic(run, given, clean.shape)
+        image = (unaided[..., ::-1] if swapped else unaided) * fed.scale + fed.shift
         for prediction in predictions:
             convention = fed.model_copy(update={"predicts": prediction})
             kept, sign = convention.weights
-            denoised = (kept * given + sign * output - fed.shift) / fed.scale
+            denoised = (kept * image + sign * output - fed.shift) / fed.scale
             psnr = _psnr(denoised[..., ::-1] if swapped else denoised, clean)
             only_swapped = best == convention.model_copy(update={"bgr": False})
             margin = CLEARLY_BETTER_SWAPPED if only_swapped else CLEARLY_BETTER
             if best_psnr is None or (
-                np.quantile(psnr - best_psnr, 0.25) > margin
-                and np.median(psnr - noisy_psnr) > CLEARLY_BETTER / 2
+                np.quantile(psnr - best_psnr, 0.25) > margin and np.median(psnr - least_psnr) > 0
             ):
                 best, best_psnr = convention, psnr
     assert best
     return best
 
 
-def _run_as_mosaic(run: Callable[[Floats], Floats], patches: Floats) -> Floats:
+def _run_as_mosaic(
+    run: Callable[[Floats], Floats], patches: Floats, shape: tuple[int, ...]
+) -> Floats:
     """One image of all the patches takes one run, however large a static file's tile is."""
     _, side, _, channels = patches.shape
     rows = patches.reshape(-1, PATCHES_A_ROW, side, side, channels).swapaxes(1, 2)
     try:
         output = run(np.ascontiguousarray(rows).reshape(-1, PATCHES_A_ROW * side, channels))
     except InputError:  # Pixels out of a model's range can overflow it.
-        return np.full_like(patches, np.inf)
-    return output.reshape(rows.shape).swapaxes(1, 2).reshape(patches.shape)
+        return np.full(shape, np.inf, np.float32)
+    return output.reshape(-1, shape[1], PATCHES_A_ROW, *shape[2:]).swapaxes(1, 2).reshape(shape)
 
 
 def _psnr(patches: Floats, clean: Floats) -> Floats:

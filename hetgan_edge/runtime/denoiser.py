@@ -56,8 +56,8 @@ class Denoiser:
     @cached_property
     def _other_convention(self) -> Convention | None:
         engine = self.engine
-        if engine.card and engine.input.pixel_mask is not None:
-            return None  # It passed the gate of `convert`, and takes whole pixels.
+        if engine.card and (engine.card.signature or engine.input.pixel_mask is not None):
+            return None  # It was tried when it was exported.
         fixed = [side for side in engine.size if side] if engine.obstacle else []
         return other_convention(self, engine.channels, min(fixed, default=None))
 
@@ -87,7 +87,7 @@ class Denoiser:
     def __call__(
         self, image: Pixels, tile: int | None = None, progress: Progress = silent
     ) -> Pixels:
-        """Denoise (height, width, the model's channels), giving the same shape and type.
+        """Denoise (height, width, the model's channels), giving the signature's shape, same type.
 
         The result does not depend on `tile`, unless the card says that the reach is global.
         Float results are not clipped.
@@ -96,16 +96,13 @@ class Denoiser:
         masked = None not in (engine.input.pixel_mask, engine.output.pixel_mask)
         if not (image.dtype == np.uint8 and masked and isinstance(engine, InPlace)):
             return self.map_tiles(image, lambda pixels, _: self.run_tile(pixels), tile, progress)
-        result = np.empty(image.shape, image.dtype)
-        for row, column in self._tiles(image, tile, progress):
-            kept = result[row.keep, column.keep]
-            engine.run_bytes(
-                cut(image, row, column, engine.fill), (row.inside, column.inside), kept
-            )
+        result = np.empty(engine.signature.output_shape(*image.shape[:2]), image.dtype)
+        for pixels, _, row, column in self._tiles(image, tile, progress):
+            engine.run_bytes(pixels, (row.inside, column.inside), result[row.keep, column.keep])
         return result
 
     def run_tile(self, pixels: Pixels) -> Pixels:
-        output = self.engine.run(self.engine.input.encode(pixels))
+        output = self.engine.run_checked(self.engine.input.encode(pixels), self.name)
         if output.dtype.kind == "f" and not np.isfinite(output).all():
             raise InputError(f"{self.name}: gives NaN or infinite pixels")
         return self.engine.output.decode(output, pixels.dtype)
@@ -118,19 +115,26 @@ class Denoiser:
         progress: Progress = silent,
     ) -> Pixels:
         """Join the results of `process`, which gets each tile and its top left corner."""
-        result = np.empty(image.shape, image.dtype)
-        for row, column in self._tiles(image, tile, progress):
-            pixels = cut(image, row, column, self.engine.fill)
-            output = process(pixels, (row.read.start, column.read.start))
+        result, size = None, self.engine.signature.output_shape(*image.shape[:2])[:2]
+        for pixels, corner, row, column in self._tiles(image, tile, progress):
+            output = process(pixels, corner)
+            if result is None:
+                result = np.empty((*size, output.shape[2]), image.dtype)
             result[row.keep, column.keep] = output[row.inside, column.inside]
+        assert result is not None
         return result
 
     def _tiles(
         self, image: Pixels, tile: int | None, progress: Progress
-    ) -> Iterator[tuple[Span, Span]]:
-        plan = self.plan(len(image), image.shape[1], tile)
-        for index, spans in enumerate(plan):
-            yield spans
+    ) -> Iterator[tuple[Pixels, tuple[int, int], Span, Span]]:
+        """Each tile, its top left corner, and its rows and columns in the output."""
+        plan, scale = self.plan(len(image), image.shape[1], tile), self.engine.signature.scale
+        for index, (row, column) in enumerate(plan):
+            pixels, corner = (
+                cut(image, row, column, self.engine.fill),
+                (row.read.start, column.read.start),
+            )
+            yield pixels, corner, row.scaled(scale), column.scaled(scale)
             progress("Denoising", (index + 1) / len(plan))
 
 

@@ -14,6 +14,7 @@ from hetgan_edge.images.pixels import Pixels, from_float, to_float
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.survey import Size, Survey, survey
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,17 @@ class Engine(ABC):
 
     @abstractmethod
     def run(self, tile: Pixels) -> Pixels:
-        """(height, width, channels) in the `input` encoding to the same in `output`."""
+        """(height, width, channels) in the `input` encoding to an image in `output`."""
+
+    def run_checked(self, tile: Pixels, source: object) -> Pixels:
+        """The same, refused unless the output has the signature's shape."""
+        output = self.run(tile)
+        self.require_shape(tile, output, source)
+        return output
+
+    def require_shape(self, tile: Pixels, output: Pixels, source: object) -> None:
+        if output.shape != self.signature.output_shape(*tile.shape[:2]):
+            raise InputError(f"{source}: turns {tile.shape} into {output.shape}, not an image")
 
     @abstractmethod
     def record(self, height: int, width: int) -> Recording:
@@ -90,6 +101,13 @@ class Engine(ABC):
     def survey(self) -> Survey | None:
         """What is worked out about a file that has no card to say it."""
         return None if self.card else survey(self.record, self.size)
+
+    @cached_property
+    def signature(self) -> Signature:
+        if self.survey:
+            return Signature.of(self.channels, self.survey.output_channels, self.survey.scale)
+        assert self.card
+        return self.card.signature or Signature.of(self.card.channels)
 
     @property
     def obstacle(self) -> str | None:

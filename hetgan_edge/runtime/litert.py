@@ -114,7 +114,7 @@ class LiteRTEngine(Engine):
             self._interpreter.set_tensor(self._in, batch)
             self._interpreter.invoke()
             output: Pixels = self._interpreter.get_tensor(self._out)
-        if output.shape != batch.shape:
+        if output.ndim != 4 or len(output) != 1:
             raise InputError(
                 f"{self._source}: turns {batch.shape} into {output.shape}, not an image"
             )
@@ -129,8 +129,7 @@ class LiteRTEngine(Engine):
         with self._prepared(*tile.shape[:2]):
             np.bitwise_xor(tile, np.uint8(self.input.pixel_mask or 0), out=view(self._in))
             self._interpreter.invoke()
-            if (shape := view(self._out).shape) != tile.shape:
-                raise InputError(f"{self._source}: turns {tile.shape} into {shape}, not an image")
+            self.require_shape(tile, view(self._out), self._source)
             mask = np.uint8(self.output.pixel_mask or 0)
             np.bitwise_xor(view(self._out)[inside], mask, out=result)
 

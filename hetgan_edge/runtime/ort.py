@@ -86,7 +86,7 @@ class OrtEngine(Engine):
         batch = self._batch(tile)
         with blaming(self._source, "ONNX Runtime cannot run it"):
             output: Pixels = self._session.run(None, {self._name: batch})[0]
-        if output.shape != batch.shape:
+        if output.ndim != 4 or len(output) != 1:
             raise InputError(
                 f"{self._source}: turns {batch.shape} into {output.shape}, not an image"
             )

@@ -12,6 +12,7 @@ from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.reach import Bounds, MisfitError, NotLocalError
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.signature import LARGEST_SCALE
 
 Size = tuple[int | None, int | None]
 Recorder = Callable[[int, int], Recording]
@@ -31,7 +32,7 @@ MEASURED_SIDE = 128
 class Survey:
     """`obstacle` says why tiles would not give the whole image's result; `geometry` then has no
     radius. Whether the file runs at a size repeats every `period` pixels. `most_pixels` is the
-    largest photo that may be run whole.
+    largest photo that may be run whole. The output's sides are `scale` times the input's.
     """
 
     geometry: Geometry
@@ -40,6 +41,8 @@ class Survey:
     most_pixels: int
     macs_per_pixel: int
     values_per_pixel: float
+    output_channels: int
+    scale: int
 
 
 def survey(record: Recorder, size: Size) -> Survey:
@@ -55,6 +58,7 @@ def survey(record: Recorder, size: Size) -> Survey:
         most = min(most, math.sqrt(WHOLE_BYTES / 4 / (2 * squared)) * measured.pixels)
     if None not in size:
         most = measured.pixels
+    output_channels, scale = _output(runs[-1])
     return Survey(
         geometry=Geometry(unit, 0) if isinstance(outcome, str) else outcome,
         obstacle=outcome if isinstance(outcome, str) else None,
@@ -62,7 +66,19 @@ def survey(record: Recorder, size: Size) -> Survey:
         most_pixels=int(most),
         macs_per_pixel=round(measured.macs / measured.pixels),
         values_per_pixel=measured.widest(),
+        output_channels=output_channels,
+        scale=scale,
     )
+
+
+def _output(run: Recording) -> tuple[int, int]:
+    """The output's channels and scale. One that is no image gets the input's, and fails a run."""
+    given, made = run.shape(run.input), run.shape(run.output)
+    depth = 1 if run.sides == (2, 3) else 3
+    for scale in range(1, LARGEST_SCALE + 1) if len(made) == 4 and made[depth] else ():
+        if all(made[axis] == given[axis] * scale for axis in run.sides):
+            return made[depth], scale
+    return given[depth], 1
 
 
 def _search(record: Recorder, size: Size) -> tuple[int, list[Recording], Geometry | str]:

@@ -22,6 +22,10 @@ class Span:
         """`keep`, counted from the tile's start."""
         return slice(self.keep.start - self.read.start, self.keep.stop - self.read.start)
 
+    def scaled(self, scale: int) -> "Span":
+        """The same span in an output that is `scale` times as large."""
+        return Span(*(slice(s.start * scale, s.stop * scale) for s in (self.read, self.keep)))
+
 
 def round_up(length: int, stride: int) -> int:
     return -(-length // stride) * stride

@@ -18,7 +18,7 @@ def whole_size(engine: Engine, height: int, width: int, name: str) -> tuple[int,
     """
     if not (survey := engine.survey):
         return None
-    size = _least_padded(engine, height, width, survey.period)
+    size = _least_padded(engine, height, width, survey.period, name)
     inside = height <= size[0] and width <= size[1]
     roomy = size[0] * size[1] <= survey.most_pixels
     if not survey.obstacle:
@@ -44,7 +44,9 @@ def _padded(engine: Engine, height: int, width: int, step: int) -> tuple[int, in
     return rows or round_up(height, step), columns or round_up(width, step)
 
 
-def _least_padded(engine: Engine, height: int, width: int, period: int) -> tuple[int, int]:
+def _least_padded(
+    engine: Engine, height: int, width: int, period: int, name: str
+) -> tuple[int, int]:
     """The photo's size, rounded up to the least step at which the file runs.
 
     Each is tried on a small image that leaves the same remainders.
@@ -58,6 +60,6 @@ def _least_padded(engine: Engine, height: int, width: int, period: int) -> tuple
             for side, fixed in zip(size, engine.size, strict=True)
         ]
         with suppress(InputError):
-            engine.run(np.zeros((*small, engine.channels), engine.input.dtype))
+            engine.run_checked(np.zeros((*small, engine.channels), engine.input.dtype), name)
             return size
     return _padded(engine, height, width, period)

@@ -3,13 +3,14 @@
 import hashlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from hetgan_edge.data.examples import baseline
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Pixels, to_float
@@ -83,7 +84,8 @@ class Row:
 class Evaluation:
     """The files of one model on one set of images, and the scores of the noisy input.
 
-    `condition` is the end of `data`, and tells it from the model's other `parts`.
+    `condition` is the end of `data`, and tells it from the model's other `parts`. With a `scale`
+    above 1, `noisy` scores the input as bicubic enlargement leaves it.
     """
 
     data: str
@@ -94,6 +96,12 @@ class Evaluation:
     rows: list[Row]
     gated: bool = True
     parts: "tuple[Evaluation, ...]" = ()
+    scale: int = 1
+
+    @property
+    def baseline(self) -> str:
+        """What `noisy` is the score of."""
+        return "noisy input" if self.scale == 1 else "enlarged input"
 
 
 class _Tally:
@@ -111,7 +119,7 @@ class _Tally:
         started = time.perf_counter()
         output = self.candidate.denoiser(case.noisy)
         # The quickest image counts, since a runtime sets itself up on the first of each size.
-        taken = (time.perf_counter() - started) * 1e9 / output[..., 0].size
+        taken = (time.perf_counter() - started) * 1e9 / case.noisy[..., 0].size
         self.ms_per_megapixel = min(self.ms_per_megapixel, taken)
         if output.dtype.kind == "f":
             output.clip(0, 1, out=output)
@@ -124,7 +132,8 @@ class _Tally:
         self.shifts.append(np.sum(shifts, axis=0) / output[..., 0].size)
         drop = reference_psnr - self.images[case.name].psnr
         if self.worst is None or drop > self.worst[0]:
-            self.worst = drop, case.name, _crops(case.noisy, reference, output)
+            unaided = baseline(self.candidate.denoiser.engine.signature, case.noisy)
+            self.worst = drop, case.name, _crops(unaided, reference, output)
 
     def row(self, reference: "_Tally | None") -> Row:
         candidate, scores = self.candidate, Scores.mean(self.images.values())
@@ -166,16 +175,17 @@ def evaluate(
                 f"{candidate.denoiser.name}: is quantized, so it cannot be given the paper "
                 "protocol's unclipped noise; use --protocol device"
             )
+    signature = candidates[0].denoiser.engine.signature
+    images = replace(images, signature=signature)
     tallies = [_Tally(candidate) for candidate in candidates]
     reference = tallies[0] if candidates[0].setting == "fp32" else None
     noisy: list[Scores] = []
     digests = []
-    for case in images.cases(candidates[0].denoiser.engine.channels, noise):
+    for case in images.cases(signature.channels, noise):
         progress("Validating", len(noisy) / len(images.samples))
-        noisy.append(case.reference.measure(case.noisy))
-        digests.append(
-            hashlib.sha256(np.stack([*map(as_8_bit, (case.clean, case.noisy))]).tobytes()).digest()
-        )
+        noisy.append(case.reference.measure(baseline(signature, case.noisy)))
+        stored = (as_8_bit(image).tobytes() for image in (case.clean, case.noisy))
+        digests.append(hashlib.sha256(b"".join(stored)).digest())
         outputs = [tallies[0].run(case)]
         for previous, tally in pairwise(tallies):
             outputs[1:] = [outputs[-1], tally.run(case)]
@@ -192,6 +202,7 @@ def evaluate(
         digest,
         Scores.mean(noisy),
         rows,
+        scale=signature.scale,
     )
 
 

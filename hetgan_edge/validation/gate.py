@@ -11,6 +11,8 @@ from hetgan_edge.validation.scores import Scores
 
 # In dB. A model that changes nothing gains less, even with int8's rounding.
 LEAST_GAIN = 0.01
+# An upscaler that is trained for looks can score 0.4 dB under bicubic, and work as it is meant to.
+UPSCALER_ALLOWANCE = 1.0
 
 
 class Limits(Record):
@@ -55,12 +57,13 @@ class Limits(Record):
 def not_denoising(parts: Sequence[Evaluation], least_gain: float = LEAST_GAIN) -> list[str]:
     """A line for each of a model's files that, over the noisy parts, does not beat its input."""
     noisy = [part for part in parts if part.gated and part.noisy.psnr < IDENTICAL]
-    lines = []
+    lines, fault = [], "does not beat its noisy input"
+    if parts[0].scale > 1:
+        least_gain, fault = least_gain - UPSCALER_ALLOWANCE, "is far below plain enlargement"
     for index, row in enumerate(parts[0].rows if noisy else ()):
         before, after = np.mean([(p.noisy.psnr, p.rows[index].psnr) for p in noisy], axis=0)
         if not after - before >= least_gain:
             lines.append(
-                f"{row.file} ({row.setting}) does not beat its noisy input: it turns "
-                f"{before:.2f} dB into {after:.2f} dB"
+                f"{row.file} ({row.setting}) {fault}: it turns {before:.2f} dB into {after:.2f} dB"
             )
     return lines

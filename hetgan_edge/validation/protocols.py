@@ -15,12 +15,14 @@ from typing import Literal, get_args
 import numpy as np
 from PIL import Image
 
+from hetgan_edge.data.examples import example
 from hetgan_edge.data.folders import Sample, list_samples
 from hetgan_edge.data.noise import NO_NOISE, Noise, principal
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
 from hetgan_edge.images.read import read_size
+from hetgan_edge.signature import Signature
 from hetgan_edge.validation.scores import Reference
 
 Protocol = Literal["device", "paper"]
@@ -56,7 +58,8 @@ class Case:
 class Images:
     """A validation set. With `crop`, only each image's centre is used.
 
-    With `dim`, the clean images are enlarged and darkened into smooth, dim scenes.
+    With `dim`, the clean images are enlarged and darkened into smooth, dim scenes. `signature` is
+    that of the model, and is needed for any but a plain denoiser.
     """
 
     name: str
@@ -65,6 +68,7 @@ class Images:
     crop: int | None = None
     dim: bool = False
     built_in: bool = False
+    signature: Signature | None = None
 
     @property
     def paired(self) -> bool:
@@ -77,11 +81,14 @@ class Images:
         """What was done to the images."""
         if self.paired:
             return "with their own noise"
+        scale = self.signature.scale if self.signature else 1
+        shrunk = f"shrunk {scale} times, " * (scale > 1)
         if principal(noise) == NO_NOISE:
-            return "no noise"
-        return f"{principal(noise)}{' on smooth, dim scenes' * self.dim}"
+            return f"{shrunk}no noise"
+        return f"{shrunk}{principal(noise)}{' on smooth, dim scenes' * self.dim}"
 
     def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
+        signature = self.signature or Signature.of(channels)
         for sample in self.samples:
             images = sample.read(channels)
             clean, *partner = (centre_crop(i, self.crop) if self.crop else i for i in images)
@@ -92,7 +99,8 @@ class Images:
             else:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
                 rng = np.random.default_rng(zlib.crc32(as_8_bit(clean).tobytes()))
-                noisy = principal(noise).add(clean, rng, np.uint8 if device else np.float32)
+                dtype = np.uint8 if device else np.float32
+                noisy, clean = example(signature, clean, principal(noise), rng, dtype)
             yield Case(sample.name, noisy, clean)
 
 

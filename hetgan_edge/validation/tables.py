@@ -18,7 +18,7 @@ def quality_table(evaluation: Evaluation) -> Table:
     """The heading row first."""
     return [
         ["setting", "file", "kB", "ms/MP", "PSNR", "SSIM", "VIF", "FSIM"],
-        ["noisy input", "", "", "", *_scores(evaluation.noisy)],
+        [evaluation.baseline, "", "", "", *_scores(evaluation.noisy)],
         *(
             [
                 *label(row),

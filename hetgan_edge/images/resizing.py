@@ -1,0 +1,47 @@
+"""Changing the size of pixels, and of a photo around them."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from hetgan_edge.images.photo import Photo
+from hetgan_edge.images.pixels import Pixels, from_float, to_float
+from hetgan_edge.images.tiff_tags import GEOTIFF
+
+
+def bicubic(pixels: Pixels, height: int, width: int) -> Pixels:
+    """With Pillow's filter, which upscalers are measured against. Floats are not clipped."""
+    resized = np.empty((height, width, pixels.shape[2]), pixels.dtype)
+    for channel in range(pixels.shape[2]):
+        plane = Image.fromarray(to_float(pixels[..., channel]))
+        plane = plane.resize((width, height), Image.Resampling.BICUBIC)
+        resized[..., channel] = from_float(np.asarray(plane), pixels.dtype)
+    return resized
+
+
+def repeated(pixels: Pixels, scale: int) -> Pixels:
+    """Each pixel as a square of this side."""
+    return pixels if scale == 1 else pixels.repeat(scale, 0).repeat(scale, 1)
+
+
+def alpha_for(colour: Pixels, alpha: Pixels | None) -> Pixels | None:
+    """`alpha` at the size of `colour`."""
+    if alpha is None or alpha.shape[:2] == colour.shape[:2]:
+        return alpha
+    return from_float(to_float(bicubic(alpha, *colour.shape[:2])).clip(0, 1), alpha.dtype)
+
+
+def with_colour(photo: Photo, colour: Pixels) -> Photo:
+    """If `colour` is larger, alpha grows with it, and a map's coordinates are left behind."""
+    header = photo.header
+    if colour.shape[:2] != photo.colour.shape[:2]:
+        tags = header.metadata.tiff_tags
+        kept = tuple(tag for tag in tags if tag.number not in GEOTIFF)
+        header = replace(
+            header,
+            size=colour.shape[:2],
+            metadata=replace(header.metadata, tiff_tags=kept),
+            left_behind=header.left_behind + ("GeoTIFF tags",) * (kept != tags),
+        )
+    return Photo(header, colour, alpha_for(colour, photo.alpha))
