@@ -162,6 +162,7 @@ class FileCard(Record):
     macs_per_pixel: int = Field(ge=0)
     noise: Noise | None
     source_sha256: str
+    target: str | None = None
     source_convention: Convention | None = None
     calibrated_on: str | None = None
     validated_on: str | None = None

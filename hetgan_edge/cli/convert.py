@@ -71,6 +71,10 @@ def convert(
             "--clean-targets", help="QAT learns --calib's clean images, not float's output."
         ),
     ] = False,
+    target: Annotated[
+        Literal["cpu", "gpu", "qualcomm", "ethos-u65", "ethos-u85"] | None,
+        typer.Option(help="Write for this back end, and fail unless it takes the whole file."),
+    ] = None,
     tile: Annotated[
         int | None, typer.Option(help="The TFLite file's height and width. [default: by the halo]")
     ] = None,
@@ -108,6 +112,7 @@ def convert(
             allow_mixed=allow_mixed,
             allow_worse=allow_worse,
             clean_targets=clean_targets,
+            target=target,
             tile=tile,
             keep_transposed=keep_transposed,
             android=android,

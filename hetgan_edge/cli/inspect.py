@@ -10,6 +10,7 @@ from hetgan_edge.defaults import DEFAULT_MODEL
 if TYPE_CHECKING:
     from hetgan_edge.cards import FileCard, WeightsCard
     from hetgan_edge.operations.inspect import Inspection
+    from hetgan_edge.runtime.backends import Verdict
 
 Lines = Iterator[tuple[str, str]]
 
@@ -43,13 +44,23 @@ def _file(found: "Inspection") -> Lines:
         tiling = f"halo {found.halo}, stride {found.stride} ({found.geometry_source})"
         field = "the whole image" if found.global_reach else f"{found.receptive_field} pixels"
         yield "receptive field", f"{field}; {tiling}"
-    for verdict in found.backends:
-        answer = "runs whole" if verdict.whole else f"will not take {', '.join(verdict.refused)}"
-        yield verdict.backend, f"{answer} (from a {verdict.source})"
+    for verdict in (*found.backends, *found.npus):
+        yield verdict.backend, _answer(verdict)
+
+
+def _answer(verdict: "Verdict") -> str:
+    if verdict.whole is None:
+        return f"not checked: {verdict.note}"
+    compiled = verdict.source == "compiler"
+    whole = "compiles whole" if compiled else "runs whole"
+    refused = ("; " if compiled else ", ").join(verdict.refused)
+    return f"{whole if verdict.whole else f'will not take {refused}'} ({verdict.grounds})"
 
 
 def _file_card(card: "FileCard") -> Lines:
     yield "model", f"{card.name}, {card.setting}, for {card.noise or 'unstated noise'}"
+    if card.target:
+        yield "written for", card.target
     if card.calibrated_on:
         yield "calibrated on", card.calibrated_on
     if card.validated_on:

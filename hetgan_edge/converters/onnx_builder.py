@@ -19,12 +19,13 @@ class OnnxBuilder:
 
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
+        self.prefix = ""  # of the names of the next nodes
         self._constants: list[TensorProto] = []
         self._shapes: list[ValueInfoProto] = []
         self._grids: dict[Grid, tuple[str, str]] = {}
 
     def emit(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{kind}_{len(self.nodes)}"
+        name = f"{self.prefix}{kind}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
         return name
 

@@ -14,13 +14,16 @@ from hetgan_edge.graph.phases import in_phases
 Form = tuple[ir.Grid | None, bool]
 
 
-def write_onnx(graph: ir.Graph, metadata: Mapping[str, str], half: bool = False) -> bytes:
-    """The file's bytes. With `half`, float weights are stored as float16."""
+def write_onnx(
+    graph: ir.Graph, metadata: Mapping[str, str], half: bool = False, named: bool = False
+) -> bytes:
+    """With `half`, float weights are float16. If `named`, nodes bear their layers' names."""
     graph = in_phases(graph)  # ONNX Runtime has no int8 transposed convolution.
     writer = _Writer(graph, half)
     edge = ir.PIXEL_GRID if graph.integer else None
     writer.forms[graph.input] = {(edge, True): "noisy"}
     for node in graph.nodes:
+        writer.file.prefix = f"{node.output}#" * named
         writer.write(node)
     writer.read(graph.output, edge, True)
 

@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import DTypeLike, NDArray
 
 
-class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
+class AlignedBuffer(schema.BufferT):  # type: ignore[misc]
     """The schema asks for 16-byte alignment, which the generated Python code leaves out."""
 
     def Pack(self, builder: flatbuffers.Builder) -> Any:  # noqa: N802
@@ -17,10 +17,20 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
         return super().Pack(builder)
 
 
+def make_operator(code_index: int, inputs: Sequence[int], output: int, options: Any) -> Any:
+    operator = schema.OperatorT(code_index, list(inputs), [output])
+    if options is not None:
+        kind = type(options).__name__.removesuffix("T")
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+        operator.builtinOptions = options
+    return operator
+
+
 class TFLiteBuilder:
     def __init__(self) -> None:
         self._graph = schema.SubGraphT(tensors=[], operators=[], name="main")
         self._buffers = [schema.BufferT()]
+        self.prefix = ""  # of the names of the next tensors
         self._codes: list[tuple[int, int]] = []
 
     def tensor(
@@ -34,7 +44,7 @@ class TFLiteBuilder:
         """Add a tensor, quantized along `axis` if it has `scales`, and return its index."""
         index, kind = len(self._graph.tensors), np.dtype(dtype).name.upper()
         tensor = schema.TensorT(shape=list(shape), type=getattr(schema.TensorType, kind))
-        tensor.name = str(index)
+        tensor.name = f"{self.prefix}{index}"
         if scales is not None:
             tensor.quantization = schema.QuantizationParametersT(
                 scale=np.asarray(scales, np.float32),
@@ -61,11 +71,7 @@ class TFLiteBuilder:
         code = (getattr(schema.BuiltinOperator, name), version)
         if code not in self._codes:
             self._codes.append(code)
-        operator = schema.OperatorT(self._codes.index(code), list(inputs), [output])
-        if options is not None:
-            kind = type(options).__name__.removesuffix("T")
-            operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
-            operator.builtinOptions = options
+        operator = make_operator(self._codes.index(code), inputs, output, options)
         self._graph.operators.append(operator)
         return output
 
@@ -89,5 +95,5 @@ class TFLiteBuilder:
         return bytes(builder.Output())
 
     def _buffer(self, data: bytes) -> int:
-        self._buffers.append(_AlignedBuffer(np.frombuffer(data, np.uint8)))
+        self._buffers.append(AlignedBuffer(np.frombuffer(data, np.uint8)))
         return len(self._buffers) - 1

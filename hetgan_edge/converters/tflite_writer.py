@@ -22,13 +22,18 @@ FUSED = {
 
 
 def write_tflite(
-    graph: ir.Graph, tile: tuple[int, int], metadata: Mapping[str, str], half: bool = False
+    graph: ir.Graph,
+    tile: tuple[int, int],
+    metadata: Mapping[str, str],
+    half: bool = False,
+    named: bool = False,
 ) -> bytes:
-    """The file's bytes. With `half`, float weights are stored as float16."""
+    """With `half`, float weights are float16. If `named`, tensors bear their layers' names."""
     writer = _Writer(graph, tile, half)
     edge = ir.PIXEL_GRID if graph.integer else None
     noisy = writer.define(graph.input, edge)
     for node in graph.nodes:
+        writer.file.prefix = f"{node.output}#" * named
         writer.write(node)
     return writer.file.finish(noisy, writer.read(graph.output, edge), metadata)
 

@@ -1,5 +1,6 @@
 """`convert`: a float model to `.tflite` and `.onnx` files, with a measure of what that cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from hetgan_edge.operations.options import (
     require_fit,
 )
 from hetgan_edge.operations.source import open_source
+from hetgan_edge.operations.target_export import for_apps, for_target
+from hetgan_edge.operations.targeting import choose_target, try_on_target
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
@@ -63,6 +66,7 @@ def convert(
     allow_mixed: bool = False,
     allow_worse: bool = False,
     clean_targets: bool = False,
+    target: str | None = None,
     tile: int | None = None,
     keep_transposed: bool = False,
     android: str | Path | None = None,
@@ -76,6 +80,7 @@ def convert(
     Whichever of `value_range`, `predicts` and `bgr` is not given is found by trying the model.
     An int8 or gated model must beat its noisy input, unless `allow_worse`.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
+    With `target`, the files are written for that back end, whose compiler must take them whole.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
     With `android`, the three files also go into that project's assets.
     With `web`, that folder gets a page that runs the model in a browser.
@@ -84,6 +89,7 @@ def convert(
     if clean_targets and not (calib and any(setting.trained for setting in attempts)):
         raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
     check_budget(max_drop)
+    back_end = choose_target(target, attempts[0])
     Convention.parse({"range": value_range or "0:1", "predicts": predicts or "image"}, "convert")
     if name is not None:
         with blaming("--name", "cannot be a file's name"):
@@ -135,10 +141,15 @@ def convert(
         notes.append("--sigma is the calibration images' noise. The --val pairs have their own.")
 
     must_denoise = (quantized or limits.any) and not allow_worse
+
+    def gate(parts: Sequence[Evaluation]) -> list[str]:
+        return (not_denoising(parts) if must_denoise else []) + limits.failures(parts)
+
     reference = exporter(SETTINGS["fp32"]).candidate("tflite")
     tried: list[Evaluation] = []
     for setting in attempts:
         export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
+        export = for_target(export, back_end, tile is not None, progress) if back_end else export
         written = [export.candidate(suffix) for suffix in FORMATS]
         candidates = written if setting.name == "fp32" else [reference, *written]
         parts = evaluate_parts(candidates, images, noise, progress)
@@ -147,10 +158,11 @@ def convert(
         files = export.files(folder)
         tried = _with_attempt(tried, parts, {path.name: len(data) for path, data in files.items()})
         faults = not_denoising(parts)
-        failures = (faults if must_denoise else []) + limits.failures(parts)
+        outcome = try_on_target(export, parts, gate, images, noise, progress)
+        failures = gate(parts) + outcome.failures
         # No other setting can mend a float model that does not denoise.
         hopeless = must_denoise and len(faults) == len(candidates)
-        if hopeless or not failures:
+        if hopeless or outcome.refused or not failures:
             break
 
     evaluation = worst_part(tried)
@@ -160,19 +172,23 @@ def convert(
             f"{source.name} does not denoise under any range, prediction or channel order that "
             "was tried, so no model was written. Check --sigma, or pass --allow-worse."
         )
-    elif precision == "int8":
+    elif precision == "int8" and not outcome.refused:
         notes.append(_verdict(export, evaluation, limits, bool(failures), allow_mixed))
+    notes += outcome.notes(export, folder, bool(failures))
     if failures:
         files, failures = {}, failures + destination.left_over()
     else:
-        files |= export.files(assets) if assets else {}
-        files |= page.files(export.card, export.contents("onnx")) if page else {}
-        if len(export.tflite_graph.nodes) > len(export.graph.nodes):
+        files |= {folder / name: data for name, data in outcome.files.items()}
+        app = for_apps(export)
+        files |= app.files(assets) if assets else {}
+        files |= page.files(app.card, app.contents("onnx")) if page else {}
+        if not back_end and len(export.tflite_graph.nodes) > len(export.graph.nodes):
             notes.append(
                 "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
             )
     layers = exporter.quantizer.sensitivities if export.graph.grids else {}
-    report = Report([evaluation], notes, failures, {source.name: layers} if layers else {})
+    sensitivity = {source.name: layers} if layers else {}
+    report = Report([evaluation], notes, failures, sensitivity, outcome.summary)
     files |= report.files(folder)
     write_files(files)
     return ConvertResult(report, None if failures else export.card, list(files))

@@ -57,9 +57,10 @@ class Export:
             return (self.card.model_dump_json(indent=2) + "\n").encode()
         metadata = {CARD_KEY: self.card.model_dump_json()}
         half = SETTINGS[self.card.setting].weights == "float16"
+        named, tile = self.card.target is not None, (self.card.tile, self.card.tile)
         if suffix == "onnx":
-            return write_onnx(self.graph, metadata, half)
-        return write_tflite(self.tflite_graph, (self.card.tile, self.card.tile), metadata, half)
+            return write_onnx(self.graph, metadata, half, named)
+        return write_tflite(self.tflite_graph, tile, metadata, half, named)
 
     def files(self, folder: Path) -> dict[Path, bytes]:
         return {

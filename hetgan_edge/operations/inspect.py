@@ -9,6 +9,7 @@ from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.operations.denoise import open_denoiser
 from hetgan_edge.operations.options import Model, is_exported
 from hetgan_edge.runtime.backends import Verdict, verdicts
+from hetgan_edge.targets.check import npu_verdicts
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Inspection:
     obstacle: str | None
     most_pixels: int | None
     backends: list[Verdict]
+    npus: list[Verdict]
     card: FileCard | None
     weights: WeightsCard | None
 
@@ -48,12 +50,13 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         weights = read_weights_card(locate(model))
     operators, card = engine.operators(), engine.card
     geometry = None if engine.obstacle else engine.geometry
+    static = engine.runtime == "litert" or not engine.free_dimensions
     return Inspection(
         file=Path(denoiser.name).name,
         size_bytes=len(denoiser.data),
         channels=engine.channels,
         input_type=engine.input.dtype.name,
-        input_size=(card.tile, card.tile) if card and engine.runtime == "litert" else engine.size,
+        input_size=(card.tile, card.tile) if card and static else engine.size,
         operators=operators.counts,
         partitions=operators.partitions,
         macs_per_pixel=engine.macs_per_pixel,
@@ -65,6 +68,7 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         obstacle=engine.obstacle,
         most_pixels=engine.survey.most_pixels if engine.survey and engine.obstacle else None,
         backends=verdicts(engine),
+        npus=npu_verdicts(denoiser),
         card=card,
         weights=weights,
     )

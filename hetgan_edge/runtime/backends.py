@@ -47,35 +47,47 @@ VERSIONS_IN_2_14 = {
 
 @dataclass(frozen=True)
 class Verdict:
-    """`refused` names what the back end will not run, or runs slowly outside its fast path."""
+    """`refused` names what the back end will not run, or runs slowly outside its fast path.
+
+    If an NPU's compiler could not be asked, `whole` and `source` are None, and `note` says why.
+    """
 
     backend: str
-    whole: bool
+    whole: bool | None
     refused: list[str]
-    source: Literal["real load", "table"]
+    source: Literal["real load", "table", "compiler"] | None
+    note: str | None = None
+
+    @property
+    def grounds(self) -> str:
+        return f"from {self.note}" if self.source == "compiler" else f"from a {self.source}"
 
 
 def verdicts(engine: Engine) -> list[Verdict]:
-    fallbacks = sorted(engine.operators().fallbacks)
     if not isinstance(engine, LiteRTEngine):
-        return [
-            Verdict(f"ONNX Runtime {version('onnxruntime')}", not fallbacks, fallbacks, "real load")
-        ]
+        return [cpu_verdict(engine)]
     old = [
         f"{name} version {needed}" + ("" if name in VERSIONS_IN_2_14 else " (not in the table)")
         for name, needed in engine.file.versions().items()
         if needed > VERSIONS_IN_2_14.get(name, 0)
     ]
-    dynamic = engine.card is None and None in engine.size
     return [
-        Verdict("XNNPACK", not fallbacks, fallbacks, "real load"),
-        _gpu(engine.file, dynamic),
+        cpu_verdict(engine),
+        gpu_verdict(engine),
         Verdict("tflite-runtime 2.14", not old, old, "table"),
     ]
 
 
-def _gpu(file: TFLiteFile, dynamic: bool) -> Verdict:
+def cpu_verdict(engine: Engine) -> Verdict:
+    fallbacks = sorted(engine.operators().fallbacks)
+    litert = isinstance(engine, LiteRTEngine)
+    backend = "XNNPACK" if litert else f"ONNX Runtime {version('onnxruntime')}"
+    return Verdict(backend, not fallbacks, fallbacks, "real load")
+
+
+def gpu_verdict(engine: LiteRTEngine) -> Verdict:
     """From a real load where this machine has a GPU, else from the table."""
+    file, dynamic = engine.file, engine.card is None and None in engine.size
     names = file.versions().keys()
     try:
         command = [sys.executable, "-P", "-m", "hetgan_edge.runtime.gpu"]

@@ -4,8 +4,6 @@ LiteRT's GPU accelerator works on float copies of integer inputs and outputs, an
 end neither fills nor reads those copies.
 """
 
-from typing import Any
-
 from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.runtime.tflite_file import TFLiteFile
@@ -24,10 +22,9 @@ def with_float_ends(data: bytes, source: object) -> bytes:
             schema.TensorT(tensor.shape, schema.TensorType.FLOAT32, 0, tensor.name)
         )
         tensor.name = b"quantized " + (tensor.name or b"")
-        code, added = getattr(schema.BuiltinOperator, name), len(graph.tensors) - 1
-        model.operatorCodes.append(schema.OperatorCodeT(code, None, 2, code))
-        ends: Any = ([added], [inner]) if entering else ([inner], [added])
-        operator = schema.OperatorT(len(model.operatorCodes) - 1, *ends)
+        added = len(graph.tensors) - 1
+        taken, given = (added, inner) if entering else (inner, added)
+        operator = file.operator(name, 2, [taken], given)
         graph.operators.insert(0 if entering else len(graph.operators), operator)
         return added
 

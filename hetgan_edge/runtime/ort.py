@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 
 from hetgan_edge.converters.onnx_file import image_input, onnx_card
+from hetgan_edge.converters.onnx_size import with_size
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.runtime.engine import Encoding, Engine, Operators
@@ -32,10 +33,13 @@ class OrtEngine(Engine):
     runtime = "onnxruntime"
 
     def __init__(self, model: onnx.ModelProto, source: object, threads: int) -> None:
-        self._model, self._source, self._threads = model, source, threads
         self.card = onnx_card(model, source)
         value, layout = image_input(model, source)
         self.channels, self.size = layout.channels, layout.size
+        if self.card and self.card.target and self.size == (self.card.tile,) * 2:
+            # Only an NPU needs the size to be fixed. Our graphs hold at any.
+            model, self.size = with_size(model, None), (None, None)
+        self._model, self._source, self._threads = model, source, threads
         sides = value.type.tensor_type.shape.dim[1:]
         self.free_dimensions = tuple(dim.dim_param for dim in sides if dim.dim_param)
         self._name, self._channels_first = value.name, layout.channels_first

@@ -8,6 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
+from hetgan_edge.converters.tflite_builder import AlignedBuffer, make_operator
 from hetgan_edge.converters.tflite_names import operator_name
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.ir import MOST_VALUES
@@ -33,9 +34,21 @@ class TFLiteFile:
 
     def packed(self) -> bytes:
         """The file with whatever has been changed in `model`."""
+        self.model.buffers = [
+            AlignedBuffer(buffer.data) if buffer.data is not None else buffer
+            for buffer in self.model.buffers
+        ]
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
+
+    def operator(
+        self, name: str, version: int, inputs: list[int], output: int, options: Any = None
+    ) -> Any:
+        """A new operator, for the caller to put in its place in `graph`."""
+        code, codes = getattr(schema.BuiltinOperator, name), self.model.operatorCodes
+        codes.append(schema.OperatorCodeT(min(code, 127), None, version, code))
+        return make_operator(len(codes) - 1, inputs, output, options)
 
     def card(self) -> FileCard | None:
         for entry in self.model.metadata or ():
@@ -111,6 +124,9 @@ class TFLiteFile:
             elif name == "RESIZE_BILINEAR":
                 spacing = (spacing * before[1] if tile % after[1] else tile) / after[1]
                 grow(operator.inputs[1], slice(0, 2), spacing)
+            elif name == "RESHAPE":
+                spacing *= before[1] / after[1]
+                grow(operator.inputs[1], slice(1, 3), spacing)
             elif name in ("MEAN", "REDUCE_MAX") and 1 in self._constant(operator.inputs[1]):
                 spacing = math.inf
             spacings[int(operator.outputs[0])] = spacing

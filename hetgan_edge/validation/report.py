@@ -19,6 +19,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     sensitivity: dict[str, dict[str, float]] = field(default_factory=dict)
+    target: dict[str, Any] | None = None  # what the compiler of `convert --target` found
 
     @property
     def passed(self) -> bool:
@@ -39,6 +40,7 @@ class Report:
             "rows": _json_rows(self.evaluations),
             "parts": _json_rows([part for run in self.evaluations for part in run.parts]),
             "sensitivity": self.sensitivity,
+            "target": self.target,
         }
 
     def files(self, folder: Path) -> dict[Path, bytes]:

@@ -1,0 +1,109 @@
+"""`convert --target`: the maker's compiler on the written file, and what it found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hetgan_edge.data.noise import Noise
+from hetgan_edge.errors import InputError
+from hetgan_edge.operations.exporter import Export
+from hetgan_edge.operations.simulation import CROP_SIDE, Simulated, simulate
+from hetgan_edge.operations.target_export import TargetExport
+from hetgan_edge.progress import Progress
+from hetgan_edge.quant.settings import Setting
+from hetgan_edge.targets.catalogue import Target, find_target
+from hetgan_edge.targets.check import check
+from hetgan_edge.targets.tiles import tiles_in_photo
+from hetgan_edge.targets.vela import flags
+from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.protocols import Images
+
+Gate = Callable[[Sequence[Evaluation]], list[str]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a target adds to a conversion, which is nothing if there is none.
+
+    If the file was `refused`, no other setting would mend that. `summary` is for the JSON report.
+    """
+
+    refused: bool = False
+    failures: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    summary: dict[str, Any] | None = None
+
+    def notes(self, export: Export, folder: Path, failed: bool) -> list[str]:
+        """The findings, and a warning if a compiled file in `folder` is not this run's."""
+        compiled = folder / compiled_name(export)
+        if compiled.exists() and (failed or compiled.name not in self.files):
+            return [*self.findings, f"{compiled} is from an earlier run."]
+        return self.findings
+
+
+def choose_target(name: str | None, setting: Setting) -> Target | None:
+    if name is None:
+        return None
+    target = find_target(name)
+    if target.integer_only and setting.activations == "none":
+        raise InputError(f"--target {name} runs only integers; pass --int8")
+    return target
+
+
+def try_on_target(
+    export: Export,
+    parts: Sequence[Evaluation],
+    gate: Gate,
+    images: Images,
+    noise: Noise,
+    progress: Progress,
+) -> Outcome:
+    """Compile the file. If the target has a simulator and `parts` pass the `gate`, run it there."""
+    if not isinstance(export, TargetExport):
+        return Outcome()
+    target, tile = export.target, export.card.tile
+    name, candidate = export.file_name(target.suffix), export.candidate(target.suffix)
+    progress(f"Compiling for {target.title}", 0.0)
+    checked = check(candidate.denoiser, target)
+    verdict = checked.verdict
+    summary = {"name": target.name, "file": name, "tile": tile, **asdict(verdict)}
+    if not verdict.whole:
+        lines = [f"{name}: {target.title} will not take {line}" for line in verdict.refused]
+        note = f"{name} does not compile whole for {target.title}, so no model was written."
+        return Outcome(True, lines, [note], summary=summary)
+    notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
+    failures, files = [], {}
+    if checked.estimate and checked.compiled:
+        count = tiles_in_photo(export.geometry, tile)
+        seconds = count * checked.estimate.estimated_tile_ms / 1000
+        summary |= asdict(checked.estimate) | {"estimated_seconds_12mp": seconds}
+        files[compiled_name(export)] = checked.compiled
+        notes += [
+            f"A 12 MP photo is {count} tiles, an estimated {seconds:.1f} s. Vela's times are "
+            "estimates: no chip has run the file.",
+            f"{compiled_name(export)} suits one configuration. For another, change these flags: "
+            f"vela {name} {' '.join(flags(target))}",
+        ]
+    if target.compiler == "qnn" and not gate(parts):
+        simulated, judged = simulate(candidate, target, parts, images, noise, progress)
+        summary["simulator"] = [asdict(part) for part in simulated]
+        notes.append(_simulated(simulated))
+        failures = gate(judged)
+    return Outcome(False, failures, notes, files, summary)
+
+
+def compiled_name(export: Export) -> str:
+    """What Vela itself would call its file."""
+    return f"{Path(export.file_name('tflite')).stem}_vela.tflite"
+
+
+def _simulated(parts: list[Simulated]) -> str:
+    worst = max(parts, key=lambda part: part.cpu_psnr - part.simulator_psnr)
+    crops = sum(part.crops for part in parts)
+    return (
+        f"On the HTP simulator it loses {worst.cpu_psnr - worst.simulator_psnr:z.3f} dB against "
+        f"the CPU at worst ({worst.condition}), on {crops} crop{'s' * (crops > 1)} of "
+        f"up to {CROP_SIDE} pixels. The gate counts that too."
+    )

@@ -1,0 +1,1 @@
+"""The back ends that `convert --target` writes for, and their makers' compilers."""

@@ -1,0 +1,121 @@
+"""`convert --target`, as far as it needs no NPU compiler. The device suite has the rest."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from torch import nn
+
+import hetgan_edge
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.operations.target_export import for_apps, for_target
+from hetgan_edge.progress import silent
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.targets import catalogue
+from hetgan_edge.targets.catalogue import TARGETS
+from hetgan_edge.targets.tiles import candidate_tiles, tiles_in_photo
+from tests.converters.conftest import little_calibration  # noqa: F401
+from tests.random_models import C, around, conv, seq
+from tests.support import export, exporter_for, photo, with_noise
+
+NOISY = with_noise(photo(42, 54))
+
+
+@pytest.fixture(scope="module")
+def shuffling():
+    torch.manual_seed(0)
+    blocks = [
+        seq(nn.PixelUnshuffle(block), conv(block**2 * C, block**2 * C, 1), nn.PixelShuffle(block))
+        for block in (2, 3)
+    ]
+    graph = read_onnx(export(around(blocks), (1, 3, 24, 36)), "shuffling")
+    return exporter_for(graph, tile=48)(SETTINGS["int8-minmax"])
+
+
+def aimed(export, name):
+    return for_target(export, TARGETS[name], True, silent)
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_targets_file_gives_the_usual_pixels_at_any_size(shuffling, name):
+    suffix = TARGETS[name].suffix
+    expected = shuffling.candidate(suffix).denoiser(NOISY)
+    assert expected.std() > 20
+    assert np.array_equal(aimed(shuffling, name).candidate(suffix).denoiser(NOISY), expected)
+
+
+def test_ethos_files_have_no_shuffles_and_stay_in_xnnpack(shuffling):
+    shuffles = {"DEPTH_TO_SPACE", "SPACE_TO_DEPTH"}
+    assert shuffles <= shuffling.candidate("tflite").denoiser.engine.operators().counts.keys()
+    found = aimed(shuffling, "ethos-u65").candidate("tflite").denoiser.engine.operators()
+    assert not shuffles & found.counts.keys() and not found.fallbacks
+
+
+def test_qualcomms_file_is_static_but_an_apps_is_not(shuffling):
+    def sides(export):
+        graph = onnx.load_from_string(export.contents("onnx")).graph
+        ends = (end.type.tensor_type.shape.dim for end in (*graph.input, *graph.output))
+        return [[dim.dim_value for dim in dims] for dims in ends]
+
+    static = aimed(shuffling, "qualcomm")
+    assert sides(static) == [[1, 48, 48, 3]] * 2
+    assert for_apps(static).contents("onnx") == shuffling.contents("onnx")
+
+
+@pytest.mark.usefixtures("little_calibration")
+def test_the_gpus_file_is_integer_between_float_ends(cli, model, clean, tmp_path):
+    options = "--setting=int8-minmax", "--target=gpu", "--tile=32", "--val", clean, "--json"
+    status, output, _ = cli("convert", model, "-o", tmp_path, *options)
+    result, path = json.loads(output), tmp_path / "tiny.int8-minmax.tflite"
+    assert status == 0 and result["target"]["whole"]
+    assert (result["card"]["target"], result["card"]["tflite_type"]) == ("gpu", "float32")
+    engine = hetgan_edge.open_denoiser(path).engine
+    assert engine.input.dtype == engine.output.dtype == np.float32 and engine.integer_activations
+    weights = (bytes(b.data) for b in engine.file.model.buffers if b.data is not None)
+    assert all(engine.file.data.rfind(data) % 16 == 0 for data in weights if len(data) > 100)
+
+
+@pytest.mark.usefixtures("little_calibration")
+def test_a_file_that_is_not_taken_whole_fails_and_names_its_layers(model, clean, tmp_path):
+    result = hetgan_edge.convert(model, "int8-weights", tmp_path, target="gpu", val=clean)
+    if result.report.target["source"] != "table":
+        pytest.skip("this machine's own GPU answered")
+    (failure,) = result.report.failures
+    assert "GPU will not take DEQUANTIZE version 5 in" in failure and "/last/Conv" in failure
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "report.json"]
+
+
+@pytest.mark.parametrize(("name", "extra"), [("qualcomm", "qualcomm"), ("ethos-u85", "ethos")])
+def test_a_missing_compiler_gets_its_install_line_first(cli, monkeypatch, tmp_path, name, extra):
+    monkeypatch.setattr(catalogue, "find_spec", lambda _: None)
+    status, _, errors = cli("convert", "absent.onnx", "--int8", "--target", name, "-o", tmp_path)
+    assert status == 2 and f'pip install "hetgan-edge[{extra}]"' in errors
+    assert f"\n{extra} = [" in (Path(__file__).parents[2] / "pyproject.toml").read_text()
+
+
+def test_inspect_says_why_an_npu_was_not_checked(cli, monkeypatch):
+    monkeypatch.setattr(catalogue, "find_spec", lambda _: None)
+    lines = {line.split("  ")[0]: line for line in cli("inspect", "hetgan-25")[1].splitlines()}
+    assert 'pip install "hetgan-edge[ethos]"' in lines["Ethos-U65-256"]
+    assert "not checked: its compiler takes a .onnx file" in lines["Qualcomm HTP v75"]
+
+
+def test_an_unknown_target_and_float_for_ethos_are_refused(monkeypatch, model, tmp_path):
+    monkeypatch.setattr(catalogue, "find_spec", lambda _: True)
+    with pytest.raises(hetgan_edge.InputError, match="choose from cpu, gpu, qualcomm"):
+        hetgan_edge.convert(model, "int8", tmp_path, target="tpu")
+    with pytest.raises(hetgan_edge.InputError, match="runs only integers"):
+        hetgan_edge.convert(model, "fp16", tmp_path, target="ethos-u65")
+
+
+@pytest.mark.parametrize("geometry", [Geometry(1, 26), Geometry(8, 75), Geometry(6, 200)])
+def test_candidate_tiles_are_valid_and_include_a_thrifty_one(geometry):
+    tiles = candidate_tiles(geometry)
+    assert all(tile % geometry.stride == 0 and tile > 2 * geometry.halo for tile in tiles)
+    every = range(tiles[0], 1281, 24)
+    computed = [min(tiles_in_photo(geometry, t) * t * t for t in ts) for ts in (tiles, every)]
+    assert computed[0] <= computed[1]
