@@ -64,6 +64,10 @@ def convert(
         bool,
         typer.Option("--allow-mixed", help="Let sensitive layers stay float to meet --max-drop."),
     ] = False,
+    keep_float: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LAYER", help="Do not quantize this layer. May be repeated."),
+    ] = None,
     allow_worse: AllowWorse = False,
     clean_targets: Annotated[
         bool,
@@ -110,6 +114,7 @@ def convert(
             sigma=sigma,
             max_drop=max_drop,
             allow_mixed=allow_mixed,
+            keep_float=keep_float or (),
             allow_worse=allow_worse,
             clean_targets=clean_targets,
             target=target,

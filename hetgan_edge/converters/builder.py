@@ -58,7 +58,8 @@ class Builder:
         require(shape.spacing >= 1 / 8, "it enlarges the image more than eight times")
         require(shape.pooled or shape.spacing <= WIDEST_SPACING, "it shrinks the image too far")
         name = f"{len(self.nodes)}:{self.label}"
-        self.nodes[name] = ir.Node(op, tuple(image.tensor for image in images), name, clamp)
+        sources = tuple(image.tensor for image in images)
+        self.nodes[name] = ir.Node(op, sources, name, clamp, layers=(self.label,))
         self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
         return self._images[name]
 

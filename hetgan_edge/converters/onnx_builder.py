@@ -11,13 +11,15 @@ from hetgan_edge.graph.ir import Grid
 
 # The oldest with per-channel scales, so that old runtimes and vendors' tools open the file.
 OPSET = 13
-IR_VERSION = 7
+# The oldest with 16-bit integers.
+WIDE_OPSET = 21
 
 
 class OnnxBuilder:
-    """Integer activations are uint8, with which ONNX Runtime keeps convolutions integer on x86."""
+    """Activations are unsigned, with which ONNX Runtime keeps convolutions integer on x86."""
 
-    def __init__(self) -> None:
+    def __init__(self, opset: int) -> None:
+        self.opset = opset
         self.nodes: list[NodeProto] = []
         self.prefix = ""  # of the names of the next nodes
         self._constants: list[TensorProto] = []
@@ -47,7 +49,7 @@ class OnnxBuilder:
     def parameters(self, grid: Grid) -> tuple[str, str]:
         """The scale and the zero point."""
         if grid not in self._grids:
-            zero_point = np.array(grid.zero_point + 128, np.uint8)
+            zero_point = np.array(grid.zero_point - grid.integers[0], f"uint{grid.bits}")
             self._grids[grid] = self.number(grid.scale), self.constant(zero_point)
         return self._grids[grid]
 
@@ -68,12 +70,13 @@ class OnnxBuilder:
     ) -> bytes:
         """The last node gives `output`."""
         self.nodes[-1].output[0] = output.name
+        opsets = [helper.make_opsetid("", self.opset)]
         model = helper.make_model(
             helper.make_graph(
                 self.nodes, "denoiser", inputs, [output], self._constants, value_info=self._shapes
             ),
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=IR_VERSION,
+            opset_imports=opsets,
+            ir_version=helper.find_min_ir_version_for(opsets),
             producer_name="hetgan-edge",
         )
         helper.set_model_props(model, dict(metadata))

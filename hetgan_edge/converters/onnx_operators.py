@@ -84,8 +84,10 @@ class Speller:
             case resampling.Reduce(reduction, over):
                 if (reduction, over) == ("mean", "image"):
                     return emit("GlobalAveragePool", *inputs)
-                axes = sides if over == "image" else (depth,)
-                return emit(f"Reduce{reduction.title()}", *inputs, axes=axes)
+                name, axes = f"Reduce{reduction.title()}", sides if over == "image" else (depth,)
+                if file.opset < 18:
+                    return emit(name, *inputs, axes=axes)
+                return emit(name, *inputs, integers(*axes))
             case _:
                 assert_never(op)
 

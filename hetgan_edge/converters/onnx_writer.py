@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from onnx import TensorProto, helper
 
-from hetgan_edge.converters.onnx_builder import OnnxBuilder
+from hetgan_edge.converters.onnx_builder import OPSET, WIDE_OPSET, OnnxBuilder
 from hetgan_edge.converters.onnx_operators import Speller, channels_last
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.phases import in_phases
@@ -38,7 +38,8 @@ def write_onnx(
 
 class _Writer:
     def __init__(self, graph: ir.Graph, half: bool) -> None:
-        self.graph, self.file = graph, OnnxBuilder()
+        wide = any(grid.bits == 16 for grid in graph.grids.values())
+        self.graph, self.file = graph, OnnxBuilder(WIDE_OPSET if wide else OPSET)
         self.spell = Speller(self.file, graph, half)
         self.forms: dict[str, dict[Form, str]] = {}
 
@@ -64,7 +65,7 @@ class _Writer:
     def write(self, node: ir.Node) -> None:
         file, last = self.file, channels_last(node)
         grids = self.graph.grids if node.integer else {}
-        grid = (node.form.output or grids[node.output]) if node.integer else None
+        grid = self.graph.kernel_grid(node)
         # ONNX Runtime's Concat can change scales; the others stay integer only if they need not.
         kept = node.form.moves and len(node.inputs) == 1
         forms = [grid if kept else grids.get(name) for name in node.inputs]
@@ -72,14 +73,18 @@ class _Writer:
             file.dequantize(self.read(name, form, last), form)
             for name, form in zip(node.inputs, forms, strict=True)
         ]
-        value, (low, high) = file.quantize(self.spell(node, inputs), grid), node.clamp
-        if grid:
-            if low == 0 and grid.zero_point > -128:
+        value = self.spell(node, inputs)
+        if grid and grid.bits == 8:
+            value = file.quantize(value, grid)
+            if node.clamp[0] == 0 and grid.zero_point > -128:
                 # A ReLU between a convolution and its quantizer would keep them from fusing.
                 value = file.emit("Clip", value, file.parameters(grid)[1])
-        elif node.clamp == ir.RELU:
-            value = file.emit("Relu", value)
-        elif node.clamp != ir.UNCLAMPED:
-            limits = (file.number(v) if math.isfinite(v) else "" for v in (low, high))
-            value = file.emit("Clip", value, *limits)
+        else:
+            value = file.quantize(self._clamped(value, node.clamp), grid)
         self.forms[node.output] = {(grid, last): value}
+
+    def _clamped(self, value: str, clamp: ir.Clamp) -> str:
+        if clamp in (ir.UNCLAMPED, ir.RELU):
+            return self.file.emit("Relu", value) if clamp == ir.RELU else value
+        limits = (self.file.number(limit) if math.isfinite(limit) else "" for limit in clamp)
+        return self.file.emit("Clip", value, *limits)

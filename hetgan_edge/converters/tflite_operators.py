@@ -12,20 +12,35 @@ from hetgan_edge.converters.tflite_builder import TFLiteBuilder
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops import pointwise, resampling, windows
 
-# The oldest operator versions that have what we use, as (float, int8), where that is not 1.
+# The oldest operator versions that have what we use, as (float, int8, int16), where not all are 1.
 # DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
 VERSIONS = {
-    "CONV_2D": (1, 3),
-    "DEPTHWISE_CONV_2D": (2, 3),
-    "TRANSPOSE_CONV": (3, 3),
-    **dict.fromkeys(("ADD", "SUB", "MUL", "CONCATENATION", "MAX_POOL_2D", "LOGISTIC"), (1, 2)),
-    **dict.fromkeys(("LEAKY_RELU", "SPACE_TO_DEPTH", "PAD", "PADV2"), (1, 2)),
-    **dict.fromkeys(("TANH", "GELU", "MEAN", "REDUCE_MAX", "STRIDED_SLICE"), (1, 2)),
-    "RESIZE_BILINEAR": (3, 3),
+    "CONV_2D": (1, 3, 8),
+    "DEPTHWISE_CONV_2D": (2, 3, 5),
+    "TRANSPOSE_CONV": (3, 3, 3),
+    "RESIZE_BILINEAR": (3, 3, 4),
+    "LEAKY_RELU": (1, 2, 2),
+    "RELU": (1, 2, 3),
+    "SUB": (1, 2, 5),
+    **dict.fromkeys(("MUL", "MAXIMUM", "MINIMUM"), (1, 2, 4)),
+    **dict.fromkeys(("ADD", "CONCATENATION", "MAX_POOL_2D", "PAD", "PADV2"), (1, 2, 3)),
+    **dict.fromkeys(("LOGISTIC", "TANH", "GELU", "MEAN", "REDUCE_MAX"), (1, 2, 3)),
+    **dict.fromkeys(("SPACE_TO_DEPTH", "STRIDED_SLICE"), (1, 2, 2)),
 }
 
 # XNNPACK joins at most five tensors: the image and two lines on each side.
 JOINED_A_SIDE = 2
+
+
+def version(name: str, grid: ir.Grid | None) -> int:
+    return VERSIONS.get(name, (1, 1, 1))[grid.bits // 8 if grid else 0]
+
+
+def has_int16_kernel(op: ir.Op) -> bool:
+    """The mean of an image has one, but its 32-bit sum would overflow."""
+    shuffles = isinstance(op, resampling.DepthToSpace | resampling.SpaceToDepth)
+    lacking = (pointwise.Curve("elu"), resampling.Reduce("mean", "image"))
+    return not shuffles and op not in lacking
 
 
 @dataclass(frozen=True)
@@ -43,7 +58,15 @@ class Speller:
     def activation(self, shape: NDArray[Any], grid: ir.Grid | None) -> int:
         if grid is None:
             return self.file.tensor(shape.tolist(), np.float32)
-        return self.file.tensor(shape.tolist(), np.int8, [grid.scale], grid.zero_point)
+        return self.file.tensor(shape.tolist(), f"int{grid.bits}", [grid.scale], grid.zero_point)
+
+    def number(self, value: float, grid: ir.Grid | None) -> int:
+        """A constant: the nearest to `value` that `grid` holds."""
+        if grid is None:
+            return self.file.constant(np.array([value], np.float32))
+        steps = np.clip(np.rint([value / grid.scale + grid.zero_point]), *grid.integers)
+        scales = np.array([grid.scale])
+        return self.file.constant(steps.astype(f"int{grid.bits}"), scales, grid.zero_point)
 
     def __call__(self, node: ir.Node, inputs: list[int], form: ir.Grid | None) -> tuple[str, Any]:
         """The operator's name and options. `inputs` is changed to what the operator takes."""
@@ -62,6 +85,8 @@ class Speller:
                 options.dilationHFactor, options.dilationWFactor = op.dilation
                 if op.depthwise:
                     options.depthMultiplier = 1
+                elif form and form.bits == 16:
+                    options.quantizedBiasType = schema.TensorType.INT32
                 return "DEPTHWISE_CONV_2D" if op.depthwise else "CONV_2D", options
             case windows.MaxPool((height, width), stride):
                 padding = self._pad(node, op, inputs, form)
@@ -74,7 +99,10 @@ class Speller:
             case windows.Crop((top, left), (bottom, right)):
                 return self._slice(inputs, [0, top, left, 0], [0, -bottom, -right, 0])
             case pointwise.Arithmetic(kind):
-                return kind.upper(), getattr(schema, f"{kind.title()}OptionsT")()
+                options = getattr(schema, f"{kind.title()}OptionsT")()
+                if form and form.bits == 16:
+                    options.potScaleInt16 = False
+                return kind.upper(), options
             case pointwise.Concat():
                 return "CONCATENATION", schema.ConcatenationOptionsT(axis=3)
             case pointwise.Clip():
@@ -127,7 +155,7 @@ class Speller:
 
         def write(kind: str, options: Any, operands: list[int], shape: NDArray[Any]) -> int:
             output = self.activation(shape, form)
-            return self.file.operator(kind, VERSIONS[kind][node.integer], operands, output, options)
+            return self.file.operator(kind, version(kind, form), operands, output, options)
 
         shape, join, step = self.shape(node.inputs[0]), None, int(op.fill == "reflect")
         for axis, before, after in zip((1, 2), op.before, op.after, strict=True):
@@ -160,11 +188,9 @@ class Speller:
             return schema.Padding.VALID
         kind, operands = "PAD", [inputs[0], self.file.constant(amounts)]
         if isinstance(op, windows.MaxPool) and not (form and form.zero_point == -128):
-            lowest = np.array([-128], np.int8) if form else np.array([-3e38], np.float32)
-            scales, zero_point = (np.array([form.scale]), form.zero_point) if form else (None, 0)
-            kind, operands = "PADV2", [*operands, self.file.constant(lowest, scales, zero_point)]
+            kind, operands = "PADV2", [*operands, self.number(-3e38, form)]
         padded = self.activation(self.shape(node.inputs[0]) + amounts.sum(1), form)
-        inputs[0] = self.file.operator(kind, VERSIONS[kind][node.integer], operands, padded)
+        inputs[0] = self.file.operator(kind, version(kind, form), operands, padded)
         return schema.Padding.VALID
 
     def parameters(self, op: ir.Conv, form: ir.Grid | None) -> list[int]:
@@ -174,7 +200,10 @@ class Speller:
             kernel = self.file.constant(op.integers().transpose(order), op.weight_scale, axis=axis)
             if form:
                 scales = op.weight_scale * np.float32(form.scale)
-                return [kernel, self.file.constant(op.bias_integers(form.scale), scales)]
+                # On 16 bits, only the dense kernel takes a 32-bit bias, and is far quicker with it.
+                long = form.bits == 16 and (op.depthwise or op.transposed)
+                bias = op.bias_integers(form.scale).astype(np.int64 if long else np.int32)
+                return [kernel, self.file.constant(bias, scales)]
         else:
             kernel = self.file.constant(weight.astype(np.float16 if self.half else np.float32))
         if self.half or op.weight_scale is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.converters.tflite_builder import TFLiteBuilder
-from hetgan_edge.converters.tflite_operators import VERSIONS, Speller
+from hetgan_edge.converters.tflite_operators import Speller, has_int16_kernel, version
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph import ir
 
@@ -58,41 +58,49 @@ class _Writer:
         if grid not in forms:
             form, produced = next(iter(forms.items()))
             forms[grid] = converted = self.spell.activation(self.spell.shape(name), grid)
-            if form and grid:
+            if form and grid and grid.bits == 8:
                 # XNNPACK's own requantization has an 8-bit multiplier, which shifts colours.
                 ones = np.ones(self.graph.shapes[name].channels, np.float32)
                 copy = self.spell.parameters(replace(ir.channel_map(ones), weight_scale=ones), form)
                 options = schema.DepthwiseConv2DOptionsT(schema.Padding.SAME, 1, 1, 1)
                 self.file.operator("DEPTHWISE_CONV_2D", 3, [produced, *copy], converted, options)
+            elif grid:
+                self.file.operator("QUANTIZE", 2, [produced], converted)
             else:
-                self.file.operator("QUANTIZE" if grid else "DEQUANTIZE", 2, [produced], converted)
+                self.file.operator(
+                    "DEQUANTIZE", 3 if form and form.bits == 16 else 2, [produced], converted
+                )
         return forms[grid]
 
     def write(self, node: ir.Node) -> None:
-        grids = self.graph.grids if node.integer else {}
-        grid = (node.form.output or grids[node.output]) if node.integer else None
+        grid = self.graph.kernel_grid(node)
+        if grid and grid.bits == 16 and not has_int16_kernel(node.op):
+            grid = None
+        grids = self.graph.grids if grid else {}
         forms = [grid if node.form.moves else grids.get(name) for name in node.inputs]
         inputs = [self.read(name, form) for name, form in zip(node.inputs, forms, strict=True)]
         kind, options = self.spell(node, inputs, forms[0])
         # GPU back ends take no activation on a transposed convolution.
         fuses = hasattr(options, "fusedActivationFunction") and kind != "TRANSPOSE_CONV"
         low, high = node.clamp
-        if grid and grid.limits[0] >= low - grid.scale / 2:
-            low = -math.inf
-        if (node.integer and low == 0) or (fuses and node.clamp in FUSED and not node.integer):
-            options.fusedActivationFunction = FUSED[ir.RELU if node.integer else node.clamp]
+        if grid and grid.bits == 8:
+            # The grid's own range does the rest.
+            low, high = ir.RELU if low == 0 and grid.zero_point > -128 else ir.UNCLAMPED
+        if fuses and (low, high) in FUSED:
+            options.fusedActivationFunction = FUSED[low, high]
             low, high = ir.UNCLAMPED
         steps: list[tuple[str, list[int], Any]] = [(kind, inputs[1:], options)] if kind else []
-        if not node.integer and (low, high) == ir.RELU:
+        if (low, high) == ir.RELU:
             steps.append(("RELU", [], None))
-        elif not node.integer:
+        else:
             for name, limit in (("MAXIMUM", low), ("MINIMUM", high)):
                 if math.isfinite(limit):
-                    steps.append((name, [self.file.constant(np.array([limit], np.float32))], None))
+                    steps.append((name, [self.spell.number(limit, grid)], None))
         if not steps:
             self._forms[node.output] = {None: inputs[0]}
         current = inputs[0]
         for name, others, options in steps:
-            version = VERSIONS.get(name, (1, 1))[node.integer]
             output = self.define(node.output, grid)
-            current = self.file.operator(name, version, [current, *others], output, options)
+            current = self.file.operator(
+                name, version(name, grid), [current, *others], output, options
+            )

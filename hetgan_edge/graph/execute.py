@@ -144,8 +144,8 @@ def simulate_node(
             for producer, x in zip(producers, inputs, strict=True)
         ]
     output = clamp(operate(node, inputs), node.clamp)
-    if node.integer and node.form.output:
-        output = snap(output, node.form.output)
+    if node.form.output and (fixed := graph.kernel_grid(node)):
+        output = snap(output, fixed)
     stored = node.integer or (node.output == graph.output and graph.integer)
     return rounded(node.output, output) if stored else output
 

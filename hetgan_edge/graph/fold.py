@@ -23,8 +23,8 @@ def fold(graph: Graph) -> Graph:
             merged = _merge(nodes[source], node) if len(graph.consumers[source]) == 1 else None
             if merged is None:
                 break
+            node = replace(merged, layers=nodes[source].layers + node.layers)
             del nodes[source]
-            node = merged
         nodes[node.output] = node
     return replace(graph, nodes=tuple(nodes.values()))
 

@@ -20,8 +20,9 @@ from hetgan_edge.signature import Signature
 
 # What most passes need. The other operators are imported from their families in `graph.ops`.
 __all__ = [
-    "MOST_VALUES", "PIXEL_GRID", "RELU", "UNCLAMPED", "Arithmetic", "Array", "Clamp", "Conv",
-    "Graph", "Grid", "Node", "Op", "Pair", "Shape", "channel_map",
+    "MOST_VALUES", "PIXEL_GRID", "RELU", "UNCLAMPED", "WIDE_PIXEL_GRID", "WIDE_UNIT_GRID",
+    "Arithmetic", "Array", "Clamp", "Conv", "Graph", "Grid", "Node", "Op", "Pair", "Shape",
+    "channel_map",
 ]  # fmt: skip
 
 Op = Window | Pointwise | Resampling
@@ -33,13 +34,17 @@ UNCLAMPED: Clamp = (-math.inf, math.inf)
 RELU: Clamp = (0.0, math.inf)
 
 PIXEL_GRID = Grid(float(np.float32(1 / 255)), -128)
+# Grids of 16 bits are symmetric, as TFLite requires. The first holds 8-bit pixels exactly.
+WIDE_PIXEL_GRID = Grid(PIXEL_GRID.scale / 128, 0, 16)
+WIDE_UNIT_GRID = Grid(2.0**-15, 0, 16)
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """An operator and then `clamp`. An `integer` node reads and writes int8 tensors.
+    """An operator and then `clamp`. An `integer` node reads and writes integer tensors.
 
-    Quantization leaves a `keep_float` node as it is.
+    Quantization leaves a `keep_float` node as it is. `layers` are the user's names for the layers
+    that it was made from.
     """
 
     op: Op
@@ -48,6 +53,7 @@ class Node:
     clamp: Clamp = UNCLAMPED
     integer: bool = False
     keep_float: bool = False
+    layers: tuple[str, ...] = ()
 
     @cached_property
     def form(self) -> IntegerForm:
@@ -83,9 +89,9 @@ class Graph:
 
     @property
     def integer(self) -> bool:
-        """Whether the input and output are pixels: every node that may be integer is."""
+        """Whether the input and output are pixels: every node that may be is on 8 bits."""
         kinds = {node.integer for node in self.nodes if not node.keep_float}
-        return kinds == {True}
+        return kinds == {True} and self.grids[self.input].bits == 8
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -105,6 +111,13 @@ class Graph:
             for name in node.inputs:
                 consumers[name].append(node)
         return consumers
+
+    def kernel_grid(self, node: Node) -> Grid | None:
+        """The grid on which the node's kernel gives its output, or None if that is float."""
+        if not node.integer:
+            return None
+        grid, fixed = self.grids[node.output], node.form.output
+        return grid if fixed is None else fixed if grid.bits == 8 else WIDE_UNIT_GRID
 
     def sizes(self, image: Pair) -> dict[str, Pair] | None:
         """Each tensor's height and width, or None if the graph does not hold at this size."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -21,6 +22,7 @@ from hetgan_edge.operations.options import (
     given_noise,
     require_fit,
 )
+from hetgan_edge.operations.remedies import remedies
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
 from hetgan_edge.operations.targeting import choose_target, try_on_target
@@ -64,6 +66,7 @@ def convert(
     sigma: float | None = None,
     max_drop: float | None = None,
     allow_mixed: bool = False,
+    keep_float: Sequence[str] = (),
     allow_worse: bool = False,
     clean_targets: bool = False,
     target: str | None = None,
@@ -79,6 +82,7 @@ def convert(
     precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
     Whichever of `value_range`, `predicts` and `bgr` is not given is found by trying the model.
     An int8 or gated model must beat its noisy input, unless `allow_worse`.
+    The layers that `keep_float` names, and those inside them, are not quantized.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `target`, the files are written for that back end, whose compiler must take them whole.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
@@ -88,6 +92,8 @@ def convert(
     attempts = _attempts(precision, allow_mixed)
     if clean_targets and not (calib and any(setting.trained for setting in attempts)):
         raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
+    if keep_float and attempts[0].weights != "int8":
+        raise InputError("--keep-float goes with --int8 or an int8 setting")
     check_budget(max_drop)
     back_end = choose_target(target, attempts[0])
     Convention.parse({"range": value_range or "0:1", "predicts": predicts or "image"}, "convert")
@@ -124,6 +130,8 @@ def convert(
     )
     source = replace(source, noise=source.noise or asked)
     exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention)
+    keep_float = [keep_float] if isinstance(keep_float, str) else keep_float
+    exporter = exporter.keeping_float(keep_float) if keep_float else exporter
     if exporter.tiling_drop is not None:
         notes.append(
             f"{source.name} looks at the whole image, so tiles cannot join exactly. With a halo of "
@@ -174,6 +182,9 @@ def convert(
         )
     elif precision == "int8" and not outcome.refused:
         notes.append(_verdict(export, evaluation, limits, bool(failures), allow_mixed))
+        if limits.failures(parts):
+            validate = partial(evaluate_parts, images=images, noise=noise, progress=progress)
+            notes += remedies(exporter, keep_float, evaluation, limits, validate)
     notes += outcome.notes(export, folder, bool(failures))
     if failures:
         files, failures = {}, failures + destination.left_over()
@@ -185,6 +196,11 @@ def convert(
         if not back_end and len(export.tflite_graph.nodes) > len(export.graph.nodes):
             notes.append(
                 "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
+            )
+        if kept := sum(node.keep_float for node in export.graph.nodes):
+            notes.append(
+                f"{kept} of {len(export.graph.nodes)} operators stay float (normalisations, "
+                "divisions and --keep-float layers), which NPUs may refuse."
             )
     layers = exporter.quantizer.sensitivities if export.graph.grids else {}
     sensitivity = {source.name: layers} if layers else {}

@@ -1,6 +1,8 @@
 """One source model, as the files of any setting."""
 
+import copy
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -142,10 +144,19 @@ class Exporter:
         )
         self.quantizer = Quantizer(source.graph, patches, source.path or source.name, progress)
 
+    def keeping_float(self, layers: Collection[str]) -> "Exporter":
+        """A copy whose settings leave these layers in float."""
+        exporter, context = copy.copy(self), self.quantizer.context
+        exporter.quantizer = Quantizer(
+            self.source.graph, context.calibration, context.source, context.progress, layers
+        )
+        return exporter
+
     def __call__(self, setting: Setting, precision: str | None = None) -> Export:
         graph = self.quantizer(setting)
         convs = [node.op for node in graph.nodes if isinstance(node.op, Conv)]
-        if setting.weights == "int8" and not graph.integer:
+        kept = any(node.keep_float for node in graph.nodes)
+        if setting.weights == "int8" and (kept or not graph.integer):
             if all(op.weight_scale is None for op in convs):
                 layers = "depthwise-separable " * (setting.activations == "separable")
                 raise NothingToQuantizeError(

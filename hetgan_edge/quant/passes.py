@@ -13,8 +13,9 @@ from hetgan_edge.graph.ir import Graph
 from hetgan_edge.quant import ptq
 from hetgan_edge.quant.channel_ranges import learn_channel_ranges
 from hetgan_edge.quant.context import Context
+from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.prepare import separable_layers
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.ranges import choose_grids, fixed_grids, wide_grids
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import Setting
@@ -59,6 +60,13 @@ def _min_max(per_channel: bool, context: Context, _: Graph) -> list[Graph]:
     return [ptq.nearest_weights(graph, graph.shapes, per_channel)]
 
 
+def _wide(context: Context, _: Graph) -> list[Graph]:
+    """On 16 bits, equalisation matters only through the weights, so both forms are rounded."""
+    graph = ptq.with_integer_nodes(context.graph, context.graph.shapes)
+    forms = (graph, context.observed), equalise(graph, context.observed)
+    return [ROUNDING(context, wide_grids(*form)) for form in forms]
+
+
 def _twins(context: Context, graph: Graph) -> list[Graph]:
     return list(filter(None, [twin_channels(graph, context.observed)]))
 
@@ -99,6 +107,7 @@ def _split(_: Context, graph: Graph) -> list[Graph]:
 
 MIN_MAX = Pass("Min-max ranges", partial(_min_max, True))
 MIN_MAX_PER_TENSOR = Pass("Min-max ranges, one weight scale a tensor", partial(_min_max, False))
+WIDE = Pass("Ranges and weights for 16 bits", _wide)
 RANGES = Pass("Choosing ranges", lambda context, _: [context.ranged])
 TWINS = Pass("Twin channels", _twins, WORTHWHILE)
 ROUNDING = Pass("Rounding weights", partial(_rounded, False))
@@ -115,6 +124,8 @@ def passes_for(setting: Setting) -> tuple[Pass, ...]:
         return ()
     if not setting.tuned:
         return (MIN_MAX if setting.per_channel else MIN_MAX_PER_TENSOR,)
+    if setting.activation_bits == 16:
+        return (WIDE,)
     if setting.trained:
         return RANGES, TWINS, ROUNDING, LEARNED_RANGES, TRAINING, SPLIT_RESIDUAL
     match setting.activations:

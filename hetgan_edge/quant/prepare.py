@@ -1,9 +1,13 @@
 """Passes that ready a float graph for quantization. Each keeps its function."""
 
+import difflib
+import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
+from hetgan_edge.errors import InputError
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops.pointwise import Clip, Curve
 from hetgan_edge.graph.ops.resampling import Reduce
@@ -12,6 +16,25 @@ from hetgan_edge.quant.ranges import bounded
 
 def prepare(graph: ir.Graph) -> ir.Graph:
     return keep_statistics_float(place_clamps(graph))
+
+
+def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) -> ir.Graph:
+    """Mark the nodes that `layers` name: as the report does, as the model does, or by a parent."""
+    kept = set()
+    for layer in layers:
+        inside = re.compile(f"/?{re.escape(layer.strip('/'))}([./].*)?")
+        named = {n.output for n in graph.nodes if any(map(inside.fullmatch, (n.output, *n.layers)))}
+        if not named:
+            known = list(dict.fromkeys(name for node in graph.nodes for name in node.layers))
+            nearest = ", ".join(map(repr, difflib.get_close_matches(layer, known, cutoff=0)))
+            raise InputError(f"{source}: has no layer {layer!r}; the nearest names are {nearest}")
+        kept |= named
+    return _kept_float(graph, kept)
+
+
+def _kept_float(graph: ir.Graph, names: set[str]) -> ir.Graph:
+    nodes = (replace(n, keep_float=True) if n.output in names else n for n in graph.nodes)
+    return replace(graph, nodes=tuple(nodes))
 
 
 def place_clamps(graph: ir.Graph) -> ir.Graph:
@@ -44,10 +67,7 @@ def keep_statistics_float(graph: ir.Graph) -> ir.Graph:
         readers = {reader.output for reader in graph.consumers[node.output]}
         if _light(node.op) and readers and readers <= floats:
             floats.add(node.output)
-    nodes = (
-        replace(node, keep_float=True) if node.output in floats else node for node in graph.nodes
-    )
-    return replace(graph, nodes=tuple(nodes))
+    return _kept_float(graph, floats)
 
 
 def _light(op: ir.Op) -> bool:

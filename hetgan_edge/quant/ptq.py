@@ -38,8 +38,8 @@ def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:
     return replace(graph, nodes=tuple(nodes))
 
 
-def input_scale(graph: ir.Graph, node: ir.Node) -> float | None:
-    return graph.grids[node.inputs[0]].scale if node.integer else None
+def input_grid(graph: ir.Graph, node: ir.Node) -> ir.Grid | None:
+    return graph.grids[node.inputs[0]] if node.integer else None
 
 
 def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
@@ -52,7 +52,7 @@ def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool =
     """Round the weights of the convolutions that give `names`, each to its nearest integer."""
     return graph.with_ops(
         {
-            node.output: round_nearest(node.op, input_scale(graph, node), per_channel)
+            node.output: round_nearest(node.op, input_grid(graph, node), per_channel)
             for node in graph.nodes
             if isinstance(node.op, ir.Conv) and node.output in names and not node.keep_float
         }
@@ -78,7 +78,7 @@ def fitted_weights(
         def fit(node: ir.Node, inputs: list[Tensor]) -> Tensor:
             if not (isinstance(node.op, ir.Conv) and node.output in names) or node.keep_float:
                 return execute.apply(node.op, inputs, size)
-            op = round_compensated(node.op, input_scale(graph, node), inputs[0], target)
+            op = round_compensated(node.op, input_grid(graph, node), inputs[0], target)
             output = execute.apply(op, inputs, size)
             shift = (target - output).mean((0, 2, 3))
             ops[node.output] = replace(op, bias=op.bias + shift.numpy())

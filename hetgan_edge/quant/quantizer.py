@@ -1,18 +1,28 @@
 """From a float graph to the graph of any setting, sharing the work that settings have in common."""
 
+from collections.abc import Collection
+
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.context import Context
 from hetgan_edge.quant.passes import Pass, passes_for
-from hetgan_edge.quant.prepare import prepare
+from hetgan_edge.quant.prepare import keep_layers_float, prepare
 from hetgan_edge.quant.settings import Setting
 
 
 class Quantizer:
+    """`keep_float` names layers that no setting is to quantize."""
+
     def __init__(
-        self, graph: Graph, calibration: Calibration, source: object, progress: Progress = silent
+        self,
+        graph: Graph,
+        calibration: Calibration,
+        source: object,
+        progress: Progress = silent,
+        keep_float: Collection[str] = (),
     ) -> None:
+        graph = keep_layers_float(graph, keep_float, source) if keep_float else graph
         self.context = Context(prepare(graph), calibration, source, progress)
         self._results: dict[tuple[Pass, ...], Graph] = {(): graph}
 

@@ -1,4 +1,4 @@
-"""Choosing each tensor's int8 grid, within what XNNPACK accepts."""
+"""Choosing each tensor's grid, within what XNNPACK accepts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +9,9 @@ from hetgan_edge.graph import ir
 from hetgan_edge.quant.observe import Observed
 
 SMALLEST_SCALE = 1e-12
+
+# A 16-bit range is this many times the largest value that calibration saw.
+HEADROOM = 4
 
 # Equalised scales are in simple ratios, so many sums would fall exactly halfway between two steps,
 # where ONNX Runtime's ARM and x86 kernels round apart. So would every pixel of an image
@@ -93,6 +96,19 @@ def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) ->
             share = _best_share(observed[owner], low, high) ** clip if clip else 1.0
             share *= TIE_BREAK if owner in tied else 1
             grids[owner] = grid_for(low * share, high * share)
+    return with_grids(graph, grids, owners, set(fixed))
+
+
+def wide_grids(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
+    """`graph` with a 16-bit grid for every tensor, which has room for values beyond those seen."""
+    fixed = {node.output: ir.WIDE_UNIT_GRID for node in graph.nodes if node.form.output}
+    fixed[graph.input] = ir.WIDE_PIXEL_GRID
+    owners, grids = grid_owners(graph, fixed), dict(fixed)
+    for name, owner in owners.items():
+        peak = float(np.maximum(-observed[name].low, observed[name].high).max())
+        scale = max(HEADROOM * peak / 2**15, SMALLEST_SCALE)
+        if owner not in fixed and (owner not in grids or grids[owner].scale < scale):
+            grids[owner] = ir.Grid(scale, 0, 16)
     return with_grids(graph, grids, owners, set(fixed))
 
 

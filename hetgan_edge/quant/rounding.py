@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetgan_edge.graph import execute
-from hetgan_edge.graph.ir import Array, Conv
+from hetgan_edge.graph.ir import Array, Conv, Grid
 from hetgan_edge.quant.saturation import least_scales, room
 
 # The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
@@ -16,26 +16,36 @@ from hetgan_edge.quant.saturation import least_scales, room
 ROUNDING_DAMPING = 0.002
 REFIT_DAMPING = 0.1
 
+# In steps, by the input's bits. At 8, QAT needs room to shrink a scale.
+LARGEST_BIAS = {8: 2**24, 16: 2**29}
 
-def weight_scales(op: Conv, input_scale: float | None, per_channel: bool = True) -> Array:
-    """Each output channel's scale. `input_scale` is None where activations stay float."""
-    scales = least_scales(op, input_scale is not None)
-    if input_scale is not None:
+
+def _paired(grid: Grid | None) -> bool:
+    """Whether the limit on pairs of weights applies."""
+    return grid is not None and grid.bits == 8
+
+
+def weight_scales(op: Conv, grid: Grid | None, per_channel: bool = True) -> Array:
+    """Each output channel's scale. `grid` is the input's, or None where that is float."""
+    scales = least_scales(op, _paired(grid))
+    if grid:
         # A channel with a bias and next to no weights would overflow its int32 bias.
-        scales = np.maximum(scales, np.abs(op.bias) / np.float32(input_scale * 2**24))
+        scales = np.maximum(
+            scales, np.abs(op.bias) / np.float32(grid.scale * LARGEST_BIAS[grid.bits])
+        )
     scales = np.maximum(scales, max(scales.max() * 1e-6, 1e-12)).astype(np.float32)
     return scales if per_channel else np.full_like(scales, scales.max())
 
 
-def round_nearest(op: Conv, input_scale: float | None, per_channel: bool = True) -> Conv:
-    scales = weight_scales(op, input_scale, per_channel)
+def round_nearest(op: Conv, grid: Grid | None, per_channel: bool = True) -> Conv:
+    scales = weight_scales(op, grid, per_channel)
     steps = scales[:, None, None, None]
     exact = op.weight / steps
-    integers = np.rint(exact).clip(*room(op, exact, input_scale is not None))
+    integers = np.rint(exact).clip(*room(op, exact, _paired(grid)))
     return replace(op, weight=integers * steps, weight_scale=scales)
 
 
-def round_compensated(op: Conv, input_scale: float | None, inputs: Tensor, target: Tensor) -> Conv:
+def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tensor) -> Conv:
     """Integer weights that best give `target` from `inputs`, which carry the error so far.
 
     A ridge regression first absorbs that error. Then, as in GPTQ (Frantar et al., 2022), weights
@@ -52,8 +62,8 @@ def round_compensated(op: Conv, input_scale: float | None, inputs: Tensor, targe
     weight = weight + torch.linalg.solve(covariance + REFIT_DAMPING * ridge, error).mT
 
     op = replace(op, weight=weight.float().reshape(op.weight.shape).numpy())
-    scales = weight_scales(op, input_scale)
-    bounds = room(op, op.weight / scales[:, None, None, None], input_scale is not None)
+    scales = weight_scales(op, grid)
+    bounds = room(op, op.weight / scales[:, None, None, None], _paired(grid))
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = (covariance + ROUNDING_DAMPING * ridge)[:, order][:, :, order]

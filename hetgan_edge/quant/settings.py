@@ -16,6 +16,7 @@ class Setting:
     per_channel: bool = True
     tuned: bool = True
     trained: bool = False
+    activation_bits: Literal[8, 16] = 8
 
 
 SETTINGS = {
@@ -29,6 +30,7 @@ SETTINGS = {
         Setting("int8-dsc", activations="separable"),
         Setting("int8-ptq"),
         Setting("int8-qat", trained=True),
+        Setting("int8-a16", activation_bits=16),
         Setting("int8-mixed", activations="robust"),
     )
 }

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,14 +39,21 @@ class Shape:
 
 @dataclass(frozen=True)
 class Grid:
-    """An int8 tensor's quantization parameters: `q` stands for `scale * (q - zero_point)`."""
+    """A tensor's type and quantization parameters: `q` stands for `scale * (q - zero_point)`."""
 
     scale: float
     zero_point: int
+    bits: Literal[8, 16] = 8
+
+    @property
+    def integers(self) -> Pair:
+        """The lowest and the highest."""
+        return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
 
     @property
     def limits(self) -> Clamp:
-        return (-128 - self.zero_point) * self.scale, (127 - self.zero_point) * self.scale
+        low, high = self.integers
+        return (low - self.zero_point) * self.scale, (high - self.zero_point) * self.scale
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,8 @@ class ScaleRatio:
 class IntegerForm:
     """What an operator's int8 kernels require of its tensors' quantization parameters.
 
-    One that `moves` values has the same on both sides. `output` is what it must give, if fixed.
+    One that `moves` values has the same on both sides. `output` is what it must give, if fixed,
+    at 8 bits.
     """
 
     ratio: ScaleRatio | None = None

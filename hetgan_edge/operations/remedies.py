@@ -1,0 +1,54 @@
+"""What would meet a budget that all-integer files missed, and what that would cost in time."""
+
+import shlex
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+from hetgan_edge.operations.exporter import FORMATS, Exporter, NothingToQuantizeError
+from hetgan_edge.quant.sensitivity import most_sensitive
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.validation.evaluate import Candidate, Evaluation
+from hetgan_edge.validation.gate import Limits
+from hetgan_edge.validation.parts import worst_part
+
+# The layers to keep in float are those that cause this share of the error, up to this many.
+ERROR_SHARE = 0.8
+MOST_LAYERS = 4
+
+
+def remedies(
+    exporter: Exporter,
+    kept: Collection[str],
+    missed: Evaluation,
+    limits: Limits,
+    validate: Callable[[Sequence[Candidate]], list[Evaluation]],
+) -> list[str]:
+    """A line for each remedy, from its written files. `missed` has the all-integer rows."""
+    errors = exporter.quantizer.sensitivities
+    worst = sorted(most_sensitive(errors, ERROR_SHARE), key=errors.__getitem__, reverse=True)
+    # A float layer's output is still rounded if an integer layer reads it.
+    readers = exporter.quantizer.context.graph.consumers
+    chosen = (
+        name
+        for layer in worst[:MOST_LAYERS]
+        for name in (layer, *(r.output for r in readers[layer]))
+    )
+    layers = list(dict.fromkeys([*kept, *chosen]))
+    tried = {"--setting int8-a16": exporter(SETTINGS["int8-a16"])}
+    with suppress(NothingToQuantizeError):
+        if worst:
+            flags = shlex.join(word for layer in layers for word in ("--keep-float", layer))
+            tried[flags] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])
+
+    reference, lines = exporter(SETTINGS["fp32"]).candidate("tflite"), []
+    for flags, export in tried.items():
+        parts = validate([reference, *(export.candidate(suffix) for suffix in FORMATS)])
+        rows = worst_part(parts).rows[1:]
+        loss = max(row.drop.psnr for row in rows if row.drop)
+        outcome = "would miss it too" if limits.failures(parts) else "would meet it"
+        slower = rows[0].ms_per_megapixel / missed.rows[1].ms_per_megapixel
+        lines.append(
+            f"{flags} {outcome}: it loses {loss:z.3f} dB, and on this CPU in LiteRT takes "
+            f"{slower:.1f} times as long as all-integer."
+        )
+    return lines
