@@ -18,6 +18,7 @@ from hetgan_edge.runtime.engine import Encoding, Engine, Operators
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.tflite_file import TFLiteFile
 from hetgan_edge.runtime.tflite_recorder import computes_constants, record_tflite
+from hetgan_edge.runtime.tflite_tile import with_tile
 from hetgan_edge.runtime.tiling import round_up
 
 # The size at which a file that takes any is inspected.
@@ -68,7 +69,8 @@ class LiteRTEngine(Engine):
 
     def _load(self, height: int, width: int, **options: Any) -> Interpreter:
         with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
-            data = self.file.resized(self.card.tile, height, width) if self.card else self.file.data
+            file, card = self.file, self.card
+            data = with_tile(file, card.tile, height, width) if card else file.data
             interpreter = Interpreter(model_content=data, num_threads=self._threads, **options)
             if not self.card and None in self.size:
                 shape = [height, width, self.channels]

@@ -1,4 +1,4 @@
-"""Reading a `.tflite` flatbuffer: its card and operators; and changing its tile."""
+"""Reading a `.tflite` flatbuffer: its card and operators."""
 
 import math
 from typing import Any
@@ -73,7 +73,7 @@ class TFLiteFile:
     def refuse_training_mode(self) -> None:
         random = sorted(RANDOM_OPERATORS & self.versions().keys())
         means = (op for op in self.graph.operators if self.name(op) == "MEAN")
-        over_batch = [op for op in means if self._constant(op.inputs[1]).tolist() == [0, 1, 2]]
+        over_batch = [op for op in means if self.constant(op.inputs[1]).tolist() == [0, 1, 2]]
         # Batch normalisation takes a mean and a variance.
         if random or len(over_batch) > 1:
             raise training_mode(self.source, random[0] if random else "batch normalisation")
@@ -97,41 +97,6 @@ class TFLiteFile:
             sorted((self.name(op), codes[op.opcodeIndex].version) for op in self.graph.operators)
         )
 
-    def resized(self, tile: int, height: int, width: int) -> bytes:
-        """One of our own files, with another tile.
-
-        LiteRT works out every other shape, but not an output size that is given as a constant.
-        """
-        data = bytearray(self.data)
-        model, tensors = schema.Model.GetRootAs(data), self.graph.tensors
-        model.Subgraphs(0).Tensors(self.graph.inputs[0]).ShapeAsNumpy()[1:3] = height, width
-
-        def grow(constant: int, sides: slice, spacing: float) -> None:
-            size = model.Buffers(tensors[constant].buffer).DataAsNumpy().view(np.int32)
-            size[sides] += [round((side - tile) / spacing) for side in (height, width)]
-
-        # How many pixels apart each tensor's samples are.
-        spacings = {int(self.graph.inputs[0]): 1.0}
-        for operator in self.graph.operators:
-            if not (known := [spacings[i] for i in operator.inputs if i in spacings]):
-                continue
-            name, options, spacing = self.name(operator), operator.builtinOptions, min(known)
-            step = getattr(options, "strideH", getattr(options, "blockSize", 1))
-            spacing *= 1 / step if name in ("TRANSPOSE_CONV", "DEPTH_TO_SPACE") else step
-            before, after = (tensors[i].shape for i in (operator.inputs[0], operator.outputs[0]))
-            if name == "TRANSPOSE_CONV":
-                grow(operator.inputs[0], slice(1, 3), spacing)
-            elif name == "RESIZE_BILINEAR":
-                spacing = (spacing * before[1] if tile % after[1] else tile) / after[1]
-                grow(operator.inputs[1], slice(0, 2), spacing)
-            elif name == "RESHAPE":
-                spacing *= before[1] / after[1]
-                grow(operator.inputs[1], slice(1, 3), spacing)
-            elif name in ("MEAN", "REDUCE_MAX") and 1 in self._constant(operator.inputs[1]):
-                spacing = math.inf
-            spacings[int(operator.outputs[0])] = spacing
-        return bytes(data)
-
-    def _constant(self, tensor: int) -> Any:
+    def constant(self, tensor: int) -> Any:
         data = self.model.buffers[self.graph.tensors[tensor].buffer].data
         return np.frombuffer(b"" if data is None else data, np.int32)

@@ -21,6 +21,11 @@ NOISY = with_noise(photo(38, 54))
 IMAGE = NOISY.astype(np.float32) / 255
 
 
+def partitions(denoiser, height, width):
+    nodes = denoiser.engine._load(height, width)._get_ops_details()
+    return [len(node["inputs"]) for node in nodes if node["op_name"] == "DELEGATE"]
+
+
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_alone(name, little_calibration):
     torch.manual_seed(0)
@@ -39,6 +44,9 @@ def test_a_layer_alone(name, little_calibration):
         # XNNPACK has no int8 GELU.
         slow = {"GELU"} if suffix == "tflite" and name.startswith("gelu") else set()
         assert set(denoiser.engine.operators().fallbacks) == slow
+        if suffix == "tflite":
+            # With another tile too, as much runs in XNNPACK.
+            assert partitions(denoiser, 38, 54) == partitions(denoiser, 64, 64)
         if name in LOCAL:
             tile = 2 * exporter.geometry.halo + 16
             assert len(denoiser.plan(*NOISY.shape[:2], tile)) >= 4
