@@ -149,7 +149,7 @@ class FileCard(Record):
     name: str
     precision: str
     setting: str
-    channels: Literal[1, 3]
+    channels: int = Field(ge=1)
     tflite_type: Literal["int8", "float32"]
     onnx_type: Literal["uint8", "float32"]
     tile: int = Field(gt=0, le=LARGEST_TILE)
@@ -176,6 +176,12 @@ class FileCard(Record):
         if self.signature is None:
             fields.pop("signature", None)
         return fields
+
+    @model_validator(mode="after")
+    def _channels_agree(self) -> Self:
+        if self.channels not in ((self.signature.channels,) if self.signature else (1, 3)):
+            raise ValueError("channels must be 1 or 3, or those of the signature's first input")
+        return self
 
     @model_validator(mode="after")
     def _tiles_can_overlap(self) -> Self:

@@ -114,3 +114,19 @@ def exporter_for(graph, tile=None):
 def execute(graph, image):
     """The graph's own output for a float (height, width, channels) image."""
     return run(graph, torch.from_numpy(image).permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
+
+
+def export_several(module, path, **shapes):
+    """A module with these inputs, of which those over 8 pixels high take any size."""
+    images = (name for name, shape in shapes.items() if len(shape) == 4 and shape[2] > 8)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module.eval(),
+            tuple(map(torch.zeros, shapes.values())),
+            path,
+            dynamo=False,
+            input_names=list(shapes),
+            dynamic_axes={name: {2: "height", 3: "width"} for name in images},
+            opset_version=17,
+        )
+    return path

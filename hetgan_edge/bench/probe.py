@@ -44,18 +44,20 @@ def _load_tflite(
     module: Any, path: str, threads: int, side: int
 ) -> tuple[Any, Any, Callable[..., Any]]:
     interpreter = module.Interpreter(model_path=path, num_threads=threads)
-    noisy, denoised = interpreter.get_input_details()[0], interpreter.get_output_details()[0]
-    shape = [1, *(int(n) if n > 0 else side for n in noisy["shape_signature"][1:])]
-    if shape != list(noisy["shape"]):
-        interpreter.resize_tensor_input(noisy["index"], shape)
+    inputs, denoised = interpreter.get_input_details(), interpreter.get_output_details()[0]
+    shapes = [_at_side(each["shape_signature"].tolist(), side) for each in inputs]
+    for each, shape in zip(inputs, shapes):  # noqa: B905
+        if shape != list(each["shape"]):
+            interpreter.resize_tensor_input(each["index"], shape)
     interpreter.allocate_tensors()
 
-    def run(tile: Any) -> Any:
-        interpreter.set_tensor(noisy["index"], tile)
+    def run(tiles: list[Any]) -> Any:
+        for index, each in enumerate(inputs):
+            interpreter.set_tensor(each["index"], tiles[index])
         interpreter.invoke()
         return interpreter.get_tensor(denoised["index"])
 
-    return shape, noisy["dtype"], run
+    return shapes, inputs[0]["dtype"], run
 
 
 def _load_onnx(
@@ -64,11 +66,19 @@ def _load_onnx(
     options = module.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     session = module.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    noisy = session.get_inputs()[0]
-    shape = [1, *(n if isinstance(n, int) else side for n in noisy.shape[1:])]
-    kind = noisy.type[len("tensor(") : -1]
+    inputs = session.get_inputs()
+    kind = inputs[0].type[len("tensor(") : -1]
     dtype = "float32" if kind == "float" else kind
-    return shape, dtype, lambda tile: session.run(None, {noisy.name: tile})[0]
+
+    def run(tiles: list[Any]) -> Any:
+        return session.run(None, {each.name: tiles[i] for i, each in enumerate(inputs)})[0]
+
+    return [_at_side(each.shape, side) for each in inputs], dtype, run
+
+
+def _at_side(shape: list[Any], side: int) -> list[int]:
+    """With a batch of one, and `side` for any other dimension that is open."""
+    return [n if isinstance(n, int) and n > 0 else side if i else 1 for i, n in enumerate(shape)]
 
 
 def sample_tile(shape: list[int], dtype: Any) -> Any:
@@ -116,22 +126,22 @@ def main() -> None:
     )
     runtime, module = _module(*names)
     started = time.perf_counter()
-    shape, dtype, run = (_load_onnx if onnx else _load_tflite)(
+    shapes, dtype, run = (_load_onnx if onnx else _load_tflite)(
         module, args.model, args.threads, args.tile
     )
     load_ms = 1000 * (time.perf_counter() - started)
-    tile = sample_tile(shape, dtype)
-    output, times_ms = run(tile), []
+    tiles = [sample_tile(shape, dtype) for shape in shapes]
+    output, times_ms = run(tiles), []
     for _ in range(args.runs):
         started = time.perf_counter()
-        run(tile)
+        run(tiles)
         times_ms.append(1000 * (time.perf_counter() - started))
 
     peak = re.search(r"VmHWM:\s*(\d+) kB", _read("/proc/self/status"))
     result = {
         "runtime": runtime,
         "threads": args.threads,
-        "shape": shape,
+        "shape": shapes[0],
         "load_ms": load_ms,
         "median_ms": float(np.median(times_ms)) if times_ms else None,
         "times_ms": times_ms,

@@ -30,6 +30,9 @@ def denoise(
     chroma_strength: Annotated[
         float | None, typer.Option(help="The same for colour noise alone. [default: --strength]")
     ] = None,
+    sigma: Annotated[
+        float | None, typer.Option(help="The noise level, of 255, for a model that takes one.")
+    ] = None,
     threads: Threads = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace existing outputs.")
@@ -53,6 +56,7 @@ def denoise(
             model=model,
             strength=strength,
             chroma_strength=chroma_strength,
+            sigma=sigma,
             threads=threads,
             overwrite=overwrite,
             progress=progress,

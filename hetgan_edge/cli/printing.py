@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Sigma = Annotated[
-    float | None, typer.Option(help="Gaussian noise, in levels of 255. [default: the model's]")
+    str | None,
+    typer.Option(
+        metavar="S|LOW:HIGH", help="Gaussian noise, in levels of 255. [default: the model's]"
+    ),
 ]
 AllowWorse = Annotated[
     bool, typer.Option("--allow-worse", help="Pass a model that does not beat its noisy input.")

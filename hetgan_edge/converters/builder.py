@@ -1,5 +1,6 @@
 """Builds a `Graph` while a reader traces a model at one size. It knows no file format."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,6 +17,8 @@ from hetgan_edge.converters.views import (
     to_nchw,
 )
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.layout import ImageLayout
+from hetgan_edge.graph.ops.inputs import Take
 from hetgan_edge.graph.ops.resampling import Coordinates, Stretch
 from hetgan_edge.graph.simplify import simplify
 
@@ -62,6 +65,19 @@ class Builder:
         self.nodes[name] = ir.Node(op, sources, name, clamp, layers=(self.label,))
         self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
         return self._images[name]
+
+    def inputs(self, layout: ImageLayout) -> dict[str, Image]:
+        """The model's inputs by name, each with its dimensions in the model's own order."""
+        images, first = {}, 0
+        for each in layout.inputs:
+            self.label, axes = each.name, NCHW if layout.channels_first else NHWC
+            image = self.emit(Take(each, first), self.input) if layout.inputs[1:] else self.input
+            if each.uniform:
+                shape = layout.uniform_shapes[each.name]
+                fitting: list[Axes] = [axes, NCHW, NHWC, (0, 1), (1,), ()]
+                axes = next(order for order in fitting if replace(image, axes=order).shape == shape)
+            images[each.name], first = replace(image, axes=axes), first + each.channels
+        return images
 
     def chain(self, ops: list[ir.Op], image: Image) -> Image:
         for op in ops:
@@ -116,6 +132,8 @@ class Builder:
         require(output is not self.input, "it returns its input")
         nodes = list(self.nodes.values())[: list(self.nodes).index(output.tensor) + 1]
         graph = ir.Graph(self.input.channels, self.input.tensor, tuple(nodes))
+        for name, each in graph.inputs.items():
+            require(name in graph.pruned().shapes, f"it never reads its input {each.name!r}")
         reason = "it turns {}x{} pixels into {}x{}".format(*self.input.size, *output.size)
         require(graph.sizes(self.input.size), reason)
         return simplify(graph, self.input.size)

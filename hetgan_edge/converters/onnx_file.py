@@ -31,13 +31,20 @@ def onnx_card(model: onnx.ModelProto, source: object) -> FileCard | None:
     return None
 
 
-def image_input(model: onnx.ModelProto, source: object) -> tuple[onnx.ValueInfoProto, ImageLayout]:
+def image_inputs(
+    model: onnx.ModelProto, source: object
+) -> tuple[list[onnx.ValueInfoProto], ImageLayout]:
+    """The inputs, in the order of their layout."""
     constants = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in constants]
-    dims = inputs[0].type.tensor_type.shape.dim if inputs else ()
-    shape = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
-    layout = image_layout(len(inputs), len(model.graph.output), shape, source)
-    return inputs[0], layout
+    inputs = {value.name: value for value in model.graph.input if value.name not in constants}
+    shapes = {
+        name: [
+            dim.dim_value if dim.dim_value > 0 else None for dim in value.type.tensor_type.shape.dim
+        ]
+        for name, value in inputs.items()
+    }
+    layout = image_layout(shapes, len(model.graph.output), source)
+    return [inputs[each.name] for each in layout.inputs], layout
 
 
 def widened(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -10,6 +10,7 @@ from onnx import TensorProto
 from hetgan_edge.converters.onnx_builder import OnnxBuilder
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops import pointwise, resampling, windows
+from hetgan_edge.graph.ops.inputs import Take
 
 
 def channels_last(node: ir.Node) -> bool:
@@ -33,6 +34,7 @@ class Speller:
     def __call__(self, node: ir.Node, inputs: list[str]) -> str:
         file, emit, integers = self.file, self.file.emit, self.file.integers
         depth, sides = (3, (1, 2)) if channels_last(node) else (1, (2, 3))
+        assert not isinstance(node.op, Take)
         match op := node.op:
             case windows.Conv() if node.keep_float and op.per_pixel and op.weight.shape[1] == 1:
                 scaled = emit("Mul", *inputs, file.constant(op.weight[:, 0]))
@@ -77,7 +79,11 @@ class Speller:
                 scales = file.constant(np.array([1, 1, factor, factor], np.float32))
                 return self._bilinear(coordinates, *inputs, "", scales)
             case resampling.Stretch(spacing, coordinates):
-                image = emit("Gather", emit("Shape", "noisy"), integers(1, 2))
+                image = emit(
+                    "Gather",
+                    emit("Shape", self.graph.inputs[self.graph.image].name),
+                    integers(1, 2),
+                )
                 planes = integers(1, self.graph.shapes[node.output].channels)
                 size = emit("Concat", planes, emit("Div", image, integers(spacing)), axis=0)
                 return self._bilinear(coordinates, *inputs, "", "", size)

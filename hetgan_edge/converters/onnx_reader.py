@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from hetgan_edge.converters.onnx_file import image_input, opset
+from hetgan_edge.converters.onnx_file import image_inputs, opset
 from hetgan_edge.converters.onnx_trace import FLOATS, Trace
 from hetgan_edge.converters.refusals import already_quantized
 from hetgan_edge.errors import InputError, blaming
@@ -26,16 +26,16 @@ OLDEST_OPSET = 11
 
 def read_onnx(model: onnx.ModelProto, source: object) -> Graph:
     """The simplified graph of `model`. An error names `source`, and every layer at fault."""
-    value, image = image_input(model, source)
+    values, image = image_inputs(model, source)
     if any(node.op_type.endswith("QuantizeLinear") for node in model.graph.node):
         raise already_quantized(source)
-    if (element := value.type.tensor_type.elem_type) not in FLOATS:
-        kind = "integer" if element in (TensorProto.UINT8, TensorProto.INT8) else "other"
+    if others := {value.type.tensor_type.elem_type for value in values}.difference(FLOATS):
+        kind = "integer" if others & {TensorProto.UINT8, TensorProto.INT8} else "other"
         raise InputError(f"{source}: takes {kind} values; conversion needs a float model")
 
     def read(probe: tuple[int, int]) -> tuple[Graph, bool]:
         with blaming(source, "not a readable ONNX model"), np.errstate(all="ignore"):
-            trace = Trace(model, value.name, image, probe)
+            trace = Trace(model, image, probe)
             return trace.graph(source), trace.skipped_padding
 
     with blaming(source, "not a readable ONNX model"):

@@ -22,8 +22,10 @@ def with_size(
     model: onnx.ModelProto, size: tuple[int, int] | None, scale: int = 1
 ) -> onnx.ModelProto:
     """One of our own files, for images of only this size, or of any."""
-    ends = model.graph.input[0], model.graph.output[0]
-    sides = size or ("height", "width"), [scale * side for side in size] if size else [None] * 2
+    images = [end for end in model.graph.input if end.type.tensor_type.shape.dim[1].dim_value != 1]
+    ends = *images, model.graph.output[0]
+    given, made = size or ("height", "width"), [scale * n for n in size] if size else [None] * 2
+    sides = [*[given] * len(images), made]
     shapes = {
         end.name: [1, *pair, end.type.tensor_type.shape.dim[3].dim_value]
         for end, pair in zip(ends, sides, strict=True)

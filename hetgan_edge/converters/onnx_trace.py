@@ -21,7 +21,7 @@ from hetgan_edge.converters.onnx_file import opset
 from hetgan_edge.converters.onnx_gelu import GeluFinder
 from hetgan_edge.converters.onnx_statistics import ONE_SIDE, REDUCTIONS, HalfReduced
 from hetgan_edge.converters.refusals import NOT_SUPPORTED, Refusal, refuse
-from hetgan_edge.converters.views import NCHW, NHWC, Image, UnsupportedError, require
+from hetgan_edge.converters.views import Image, UnsupportedError, require
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.layout import ImageLayout
@@ -59,7 +59,7 @@ BAKED_SIZE = (
 class Trace:
     """`skipped_padding` says whether a pad added nothing, as it might not at another size."""
 
-    def __init__(self, model: onnx.ModelProto, name: str, image: ImageLayout, probe: Pair) -> None:
+    def __init__(self, model: onnx.ModelProto, image: ImageLayout, probe: Pair) -> None:
         self.model, self.opset = model, opset(model)
         self.dynamic, self.skipped_padding = None in image.size, False
         self.builder = Builder(
@@ -68,7 +68,7 @@ class Trace:
         self.values: dict[str, Any] = {
             tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer
         }
-        self.values[name] = replace(self.builder.input, axes=NCHW if image.channels_first else NHWC)
+        self.values |= self.builder.inputs(image)
         # The refusals that each value comes from. One whose shape is lost is not in `values`.
         self.faults: dict[str, dict[Refusal, None]] = {}
         self.gelus = GeluFinder()

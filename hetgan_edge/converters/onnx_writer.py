@@ -21,19 +21,27 @@ def write_onnx(
     graph = in_phases(graph)  # ONNX Runtime has no int8 transposed convolution.
     writer = _Writer(graph, half)
     edge = ir.PIXEL_GRID if graph.integer else None
-    writer.forms[graph.input] = {(edge, True): "noisy"}
+    writer.forms |= {name: {(edge, True): each.name} for name, each in graph.inputs.items()}
     for node in graph.nodes:
         writer.file.prefix = f"{node.output}#" * named
-        writer.write(node)
+        if node.output not in graph.inputs:
+            writer.write(node)
     writer.read(graph.output, edge, True)
 
     element, signature = TensorProto.UINT8 if edge else TensorProto.FLOAT, graph.signature
     times = f"{signature.scale} * " * (signature.scale > 1)
-    noisy = helper.make_tensor_value_info("noisy", element, (1, "height", "width", graph.channels))
+    inputs = [
+        helper.make_tensor_value_info(
+            each.name,
+            element,
+            (1, *((1, 1) if each.uniform else ("height", "width")), each.channels),
+        )
+        for each in graph.inputs.values()
+    ]
     denoised = helper.make_tensor_value_info(
         "denoised", element, (1, f"{times}height", f"{times}width", signature.output_channels)
     )
-    return writer.file.finish([noisy], denoised, metadata)
+    return writer.file.finish(inputs, denoised, metadata)
 
 
 class _Writer:

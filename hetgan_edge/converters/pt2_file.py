@@ -71,7 +71,9 @@ class Program(nn.Module):
                 self.held[entry["arg"]["name"]] = name = f"tensor{len(self.held)}"
                 self.register_buffer(name, tensors[entry[f"{kind}_name"]])
         shape = [side.get("as_int") for side in graph["tensor_values"][images[0]]["sizes"]]
-        self.layout = image_layout(len(images), len(graph["outputs"]), shape, source)
+        if len(images) > 1:
+            raise InputError(f"{source}: has {len(images)} inputs; export it to ONNX instead")
+        self.layout = image_layout({images[0]: shape}, len(graph["outputs"]), source)
         self.image, self.output = images[0], graph["outputs"][0]
         self.nodes = [node for node in graph["nodes"] if not node["target"].startswith(ASSERTIONS)]
         _check(self.nodes, source)

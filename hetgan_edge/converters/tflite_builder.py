@@ -75,16 +75,23 @@ class TFLiteBuilder:
         self._graph.operators.append(operator)
         return output
 
-    def finish(self, noisy: int, denoised: int, metadata: Mapping[str, str]) -> bytes:
-        graph = self._graph
-        graph.inputs, graph.outputs = [noisy], [denoised]
-        graph.tensors[noisy].name, graph.tensors[denoised].name = "noisy", "denoised"
+    def finish(
+        self, noisy: int | Mapping[str, int], denoised: int, metadata: Mapping[str, str]
+    ) -> bytes:
+        """`noisy` is the input, or several by name."""
+        graph, inputs = self._graph, noisy if isinstance(noisy, Mapping) else {"noisy": noisy}
+        graph.inputs, graph.outputs = list(inputs.values()), [denoised]
+        for name, index in (*inputs.items(), ("denoised", denoised)):
+            graph.tensors[index].name = name
         model = schema.ModelT(version=3, subgraphs=[graph], description="hetgan-edge")
         model.operatorCodes = [
             schema.OperatorCodeT(min(code, 127), None, version, code)
             for code, version in self._codes
         ]
-        ends = [schema.TensorMapT("noisy", noisy)], [schema.TensorMapT("denoised", denoised)]
+        ends = (
+            [schema.TensorMapT(*end) for end in inputs.items()],
+            [schema.TensorMapT("denoised", denoised)],
+        )
         model.signatureDefs = [schema.SignatureDefT(*ends, signatureKey="serving_default")]
         model.metadata = [
             schema.MetadataT(k, self._buffer(v.encode())) for k, v in metadata.items()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hetgan_edge.converters.tflite_builder import TFLiteBuilder
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops import pointwise, resampling, windows
+from hetgan_edge.graph.ops.inputs import Take
 
 # The oldest operator versions that have what we use, as (float, int8, int16), where not all are 1.
 # DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
@@ -70,6 +71,7 @@ class Speller:
 
     def __call__(self, node: ir.Node, inputs: list[int], form: ir.Grid | None) -> tuple[str, Any]:
         """The operator's name and options. `inputs` is changed to what the operator takes."""
+        assert not isinstance(node.op, Take)
         match op := node.op:
             case windows.Conv(transposed=True):
                 size = self.file.constant(self.shape(node.output))

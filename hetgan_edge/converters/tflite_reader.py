@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.converters.refusals import already_quantized
 from hetgan_edge.converters.tflite_meanings import Step, restate
-from hetgan_edge.converters.tflite_names import operator_name
+from hetgan_edge.converters.tflite_names import input_names, operator_name
 from hetgan_edge.errors import blaming
 from hetgan_edge.graph.ir import Graph
 
@@ -66,6 +66,10 @@ def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
         ]
         for end in (graph.inputs, graph.outputs)
     ]
+    if len(graph.inputs) > 1:
+        for value, name in zip(ends[0], input_names(model), strict=True):
+            nodes.insert(0, helper.make_node("Identity", [name], [value.name]))
+            value.name = name
     initializers = [numpy_helper.from_array(value, name) for name, value in constants.items()]
     restated = helper.make_graph(nodes, "restated", ends[0], ends[1], initializers)
     return helper.make_model(restated, opset_imports=[helper.make_opsetid("", OPSET)])

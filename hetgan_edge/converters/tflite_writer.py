@@ -31,11 +31,12 @@ def write_tflite(
     """With `half`, float weights are float16. If `named`, tensors bear their layers' names."""
     writer = _Writer(graph, tile, half)
     edge = ir.PIXEL_GRID if graph.integer else None
-    noisy = writer.define(graph.input, edge)
+    inputs = {each.name: writer.define(name, edge) for name, each in graph.inputs.items()}
     for node in graph.nodes:
         writer.file.prefix = f"{node.output}#" * named
-        writer.write(node)
-    return writer.file.finish(noisy, writer.read(graph.output, edge), metadata)
+        if node.output not in graph.inputs:
+            writer.write(node)
+    return writer.file.finish(inputs, writer.read(graph.output, edge), metadata)
 
 
 class _Writer:

@@ -1,11 +1,14 @@
 """A PyTorch module as a `Graph`, by way of ONNX."""
 
 import copy
+import inspect
 import logging
 import warnings
+from contextlib import suppress
+from itertools import islice
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
@@ -39,16 +42,31 @@ def read_module(module: nn.Module, source: object, channels: int, size: Pair) ->
         # The exporter warns of its own deprecations, and that torchvision is missing.
         warnings.simplefilter("ignore")
         logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
-        example = torch.zeros(1, channels, *size)
-        program = torch.onnx.export(module, (example,), dynamo=True, optimize=False, verbose=False)
+        example = arguments(module, torch.zeros(1, channels, *size))
+        program = torch.onnx.export(module, example, dynamo=True, optimize=False, verbose=False)
         assert program is not None
     return read_onnx(program.model_proto, source)
 
 
+def arguments(module: nn.Module, stacked: Tensor) -> tuple[Tensor, ...]:
+    """What to call `module` with. A second argument is one value, from the last channel."""
+    if _takes_level(module):
+        return stacked[:, :-1].clone(), stacked[:, -1:, :1, :1].clone()
+    return (stacked,)
+
+
+def _takes_level(module: nn.Module) -> bool:
+    parameters = inspect.signature(module.forward).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
+
+
 @torch.no_grad()
 def input_channels(module: nn.Module) -> int:
-    try:
-        module(torch.zeros(1, 3, 96, 96))
-    except RuntimeError:
-        return 1
-    return 3
+    """Of all its inputs together: the first usual count that it runs on, or its first layer's."""
+    layers = (part.in_channels for part in module.modules() if isinstance(part, nn.Conv2d))
+    level = _takes_level(module)
+    for channels in (3, 1, 4, 2, *islice(layers, 1)):
+        with suppress(RuntimeError):
+            module(*arguments(module, torch.zeros(1, channels + level, 96, 96)))
+            return channels + level
+    return 1 + level

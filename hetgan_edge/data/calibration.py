@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hetgan_edge.data.dead_leaves import dead_leaves
-from hetgan_edge.data.examples import example
+from hetgan_edge.data.examples import example, with_level
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, draw
 from hetgan_edge.data.patches import Patches
@@ -47,7 +47,9 @@ class Calibration:
         self, signature: Signature, count: int, side: int, seed: int
     ) -> tuple[Floats, Floats]:
         rng = np.random.default_rng([seed, 1])
-        _, photos = self._photos.patches(count, side * signature.scale, seed)
+        noisy, photos = self._photos.patches(count, side * signature.scale, seed)
+        if self.samples and self.samples[0].noisy:
+            return as_stored(np.stack([*map(with_level, noisy, photos)])), photos
         pairs = [
             example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos
         ]

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops import pointwise, resampling, windows
+from hetgan_edge.graph.ops.inputs import Take
 from hetgan_edge.models.separable import depthwise
 
 T = TypeVar("T")
@@ -50,6 +51,9 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
     x = inputs[0]
     n, c, h, w = x.shape
     match op:
+        case Take(taken, first):
+            planes = x[:, first : first + taken.channels]
+            return (planes[:, :, :1, :1] if taken.uniform else planes).clone()
         case windows.Conv():
             return convolve(op, x, torch.from_numpy(op.weight), torch.from_numpy(op.bias))
         case windows.MaxPool():

@@ -43,7 +43,9 @@ def measure_geometry(graph: Graph) -> Geometry:
             spacing = shapes[name].spacing
             margin = sizes[name][axis] - round(side / spacing) if sizes else 0
             radius = max(radius, -first * spacing, (last + 1 - margin) * spacing - stride)
-    unbounded = any(node.op.reach(0, 0, 0) is None for node in graph.nodes)
+    # Spreading one value over the image reaches no further than that value did.
+    spread = (node for node in graph.nodes if not shapes[node.inputs[0]].pooled)
+    unbounded = any(node.op.reach(0, 0, 0) is None for node in spread)
     return Geometry(stride, math.ceil(radius), unbounded, graph.size)
 
 

@@ -5,27 +5,28 @@ Arrays are never modified in place.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from hetgan_edge.cards import Fill
+from hetgan_edge.graph.ops.inputs import Take
 from hetgan_edge.graph.ops.pointwise import Arithmetic, Pointwise
 from hetgan_edge.graph.ops.resampling import Resampling
 from hetgan_edge.graph.ops.rules import Array, Clamp, Grid, IntegerForm, Pair, Shape
 from hetgan_edge.graph.ops.windows import Conv, Window, channel_map
-from hetgan_edge.signature import Signature
+from hetgan_edge.signature import Input, Signature
 
 # What most passes need. The other operators are imported from their families in `graph.ops`.
 __all__ = [
     "MOST_VALUES", "PIXEL_GRID", "RELU", "UNCLAMPED", "WIDE_PIXEL_GRID", "WIDE_UNIT_GRID",
     "Arithmetic", "Array", "Clamp", "Conv", "Graph", "Grid", "Node", "Op", "Pair", "Shape",
-    "channel_map",
+    "channel_map", "rewired",
 ]  # fmt: skip
 
-Op = Window | Pointwise | Resampling
+Op = Take | Window | Pointwise | Resampling
 
 # Far beyond any tensor of an on-device denoiser, and too few to exhaust memory.
 MOST_VALUES = 1 << 28
@@ -67,7 +68,7 @@ class Graph:
 
     `grids` has an entry for each tensor that an integer node touches. Whoever runs the graph
     pads the image's bottom and right with `fill`, to a size that its stride and `multiple` divide.
-    A graph with a `size` holds at no other.
+    A graph with a `size` holds at no other. `input` has the `channels` of all the model's inputs.
     """
 
     channels: int
@@ -85,13 +86,33 @@ class Graph:
     @cached_property
     def signature(self) -> Signature:
         output = self.shapes[self.output]
-        return Signature.of(self.channels, output.channels, max(round(1 / output.spacing), 1))
+        scale = max(round(1 / output.spacing), 1)
+        if len(self.inputs) == 1:
+            return Signature.of(self.channels, output.channels, scale)
+        inputs = tuple(self.inputs.values())
+        return Signature(inputs=inputs, output_channels=output.channels, scale=scale)
+
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        """The tensors that are a file's inputs."""
+        taken = {node.output: node.op.input for node in self.nodes if isinstance(node.op, Take)}
+        return taken or {self.input: Input(name="noisy", channels=self.channels)}
+
+    @property
+    def image(self) -> str:
+        """The first of `inputs`."""
+        return next(iter(self.inputs))
+
+    @property
+    def deep(self) -> bool:
+        """Whether the inputs and output are floats in every setting."""
+        return isinstance(first := self.nodes[0].op, Take) and first.deep
 
     @property
     def integer(self) -> bool:
         """Whether the input and output are pixels: every node that may be is on 8 bits."""
         kinds = {node.integer for node in self.nodes if not node.keep_float}
-        return kinds == {True} and self.grids[self.input].bits == 8
+        return not self.deep and kinds == {True} and self.grids[self.input].bits == 8
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -143,3 +164,8 @@ class Graph:
                 needed.update(node.inputs)
                 kept.append(node)
         return replace(self, nodes=tuple(reversed(kept)))
+
+
+def rewired(nodes: Iterable[Node], names: Mapping[str, str]) -> list[Node]:
+    """`nodes`, reading each tensor that is a key of `names` from its value."""
+    return [replace(n, inputs=tuple(names.get(name, name) for name in n.inputs)) for n in nodes]

@@ -17,6 +17,7 @@ from hetgan_edge.operations.destination import Destination
 from hetgan_edge.operations.exporter import FORMATS, Export, Exporter
 from hetgan_edge.operations.options import (
     Model,
+    Sigma,
     check_budget,
     choose_noise,
     given_noise,
@@ -63,7 +64,7 @@ def convert(
     bgr: bool | None = None,
     calib: str | Path | None = None,
     val: str | Path | None = None,
-    sigma: float | None = None,
+    sigma: Sigma | None = None,
     max_drop: float | None = None,
     allow_mixed: bool = False,
     keep_float: Sequence[str] = (),
@@ -128,7 +129,9 @@ def convert(
     source, convention = with_convention(
         source, noise, calibration, notes, value_range=value_range, predicts=predicts, bgr=bgr
     )
-    source = replace(source, noise=source.noise or asked)
+    # The card of a model that takes a noise level says which levels it was made for.
+    stated = noise if signature.kind == "noise level" and not paired else source.noise or asked
+    source = replace(source, noise=stated)
     exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention)
     keep_float = [keep_float] if isinstance(keep_float, str) else keep_float
     exporter = exporter.keeping_float(keep_float) if keep_float else exporter

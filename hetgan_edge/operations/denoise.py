@@ -20,12 +20,13 @@ from hetgan_edge.images.resizing import alpha_for
 from hetgan_edge.images.sources import ImageSource, split_array, split_image
 from hetgan_edge.images.xmp import without_parts
 from hetgan_edge.models.catalogue import is_bundled
+from hetgan_edge.operations.for_photos import for_photos
 from hetgan_edge.operations.options import Model, is_exported
 from hetgan_edge.operations.pipeline import Outcome, run_jobs
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
-from hetgan_edge.runtime.strength import Strength, checked_strength
+from hetgan_edge.runtime.strength import checked_strength
 
 
 @dataclass(frozen=True)
@@ -56,21 +57,6 @@ def open_denoiser(
     return export_float(model).candidate("tflite", threads).denoiser
 
 
-def _for_photos(denoiser: Denoiser, blend: Strength, threads: int | None) -> Denoiser:
-    """Another tool's file of any kind but a plain denoiser is exported first, as a module is."""
-    engine = denoiser.engine
-    if engine.signature.kind == "arrays":
-        raise InputError(f"{denoiser.name}: maps {engine.signature}, not a photo to a photo")
-    if engine.signature.scale > 1 and blend != Strength(1, 1):
-        raise InputError(f"{denoiser.name}: is an upscaler, so it has no strength to set")
-    if engine.signature.kind != "denoiser" and not engine.card:
-        from hetgan_edge.operations.exporter import export_float
-
-        return export_float(denoiser.name).candidate("tflite", threads).denoiser
-    denoiser.require_plain_convention()
-    return denoiser
-
-
 def denoise_files(
     inputs: Sequence[str | Path],
     output: str | Path | None = None,
@@ -78,6 +64,7 @@ def denoise_files(
     model: "Model | Denoiser" = DEFAULT_MODEL,
     strength: float = 1.0,
     chroma_strength: float | None = None,
+    sigma: float | None = None,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -94,7 +81,7 @@ def denoise_files(
     jobs, failed = plan.jobs, plan.failed
     if len(paths) == 1 and paths[0] in failed:
         raise InputError(failed[paths[0]])
-    denoiser = _for_photos(open_denoiser(model, threads), blend, threads)
+    denoiser = for_photos(open_denoiser(model, threads), blend, sigma, threads)
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
@@ -115,6 +102,7 @@ def denoise(
     model: "Model | Denoiser" = ...,
     strength: float = ...,
     chroma_strength: float | None = ...,
+    sigma: float | None = ...,
     threads: int | None = ...,
     overwrite: bool = ...,
 ) -> Path: ...
@@ -125,6 +113,7 @@ def denoise(
     model: "Model | Denoiser" = ...,
     strength: float = ...,
     chroma_strength: float | None = ...,
+    sigma: float | None = ...,
     threads: int | None = ...,
 ) -> Image.Image: ...
 @overload
@@ -134,6 +123,7 @@ def denoise(
     model: "Model | Denoiser" = ...,
     strength: float = ...,
     chroma_strength: float | None = ...,
+    sigma: float | None = ...,
     threads: int | None = ...,
 ) -> Pixels: ...
 def denoise(
@@ -143,6 +133,7 @@ def denoise(
     model: "Model | Denoiser" = DEFAULT_MODEL,
     strength: float = 1.0,
     chroma_strength: float | None = None,
+    sigma: float | None = None,
     threads: int | None = None,
     overwrite: bool = False,
 ) -> ImageSource:
@@ -151,6 +142,7 @@ def denoise(
     Arrays keep their type and, but for an upscaler, their shape. Alpha passes through.
     `strength` blends with the input.
     `chroma_strength` does so for colour alone, and follows `strength` unless it is given.
+    `sigma`, in levels of 255, is for a model that takes a noise level.
     """
     if isinstance(image, str | Path):
         if os.path.isdir(image):
@@ -161,6 +153,7 @@ def denoise(
             model=model,
             strength=strength,
             chroma_strength=chroma_strength,
+            sigma=sigma,
             threads=threads,
             overwrite=overwrite,
         ).outcomes
@@ -172,7 +165,7 @@ def denoise(
         raise InputError(f"{output}: `output` goes with a path; pass a model as model=")
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
-    denoiser = _for_photos(open_denoiser(model, threads), blend, threads)
+    denoiser = for_photos(open_denoiser(model, threads), blend, sigma, threads)
     colour = denoise_pixels(denoiser, colour, blend, tone=tone_for(denoiser, colour, alpha))
     alpha = alpha_for(colour, alpha)
     if not isinstance(image, Image.Image):

@@ -167,7 +167,7 @@ class Exporter:
             name=self.source.name,
             precision=precision or setting.name,
             setting=setting.name,
-            channels=3 if graph.channels == 3 else 1,
+            channels=signature.channels,
             tflite_type="int8" if graph.integer else "float32",
             onnx_type="uint8" if graph.integer else "float32",
             tile=self.tile,

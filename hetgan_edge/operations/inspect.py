@@ -9,6 +9,7 @@ from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.operations.denoise import open_denoiser
 from hetgan_edge.operations.options import Model, is_exported
 from hetgan_edge.runtime.backends import Verdict, verdicts
+from hetgan_edge.signature import Signature
 from hetgan_edge.targets.check import npu_verdicts
 
 
@@ -24,6 +25,7 @@ class Inspection:
     file: str
     size_bytes: int
     channels: int
+    signature: Signature
     input_type: str
     input_size: tuple[int | None, int | None]
     operators: dict[str, int]
@@ -54,7 +56,8 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
     return Inspection(
         file=Path(denoiser.name).name,
         size_bytes=len(denoiser.data),
-        channels=engine.channels,
+        channels=engine.signature.channels,
+        signature=engine.signature,
         input_type=engine.input.dtype.name,
         input_size=(card.tile, card.tile) if card and static else engine.size,
         operators=operators.counts,

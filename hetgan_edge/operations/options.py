@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = "str | Path | nn.Module"
 
+# In levels of 255: one value, or a range as two numbers or as "LOW:HIGH".
+Sigma: TypeAlias = float | tuple[float, float] | str
+
+# The range over which models that take a noise level are usually reported.
+USUAL_LEVELS = GaussianNoise(sigma=(15, 50))
+
 # What tables show as the setting of another tool's quantized file.
 FOREIGN = "as given"
 
@@ -39,7 +45,9 @@ def setting_of(engine: Engine) -> str:
     return FOREIGN if engine.quantized else "fp32"
 
 
-def given_noise(sigma: float | None) -> GaussianNoise | None:
+def given_noise(sigma: Sigma | None) -> GaussianNoise | None:
+    if isinstance(sigma, str) and ":" in sigma:
+        return GaussianNoise.parse({"sigma": sigma.split(":")}, "--sigma")
     return None if sigma is None else GaussianNoise.parse({"sigma": sigma}, "--sigma")
 
 
@@ -54,6 +62,12 @@ def choose_noise(
     """`--sigma`, else the model's own noise, else the usual one for its kind, with a note."""
     if signature.kind == "upscaler":
         return given or own or NO_NOISE
+    if signature.kind == "noise level":
+        if needed and not (given or own):
+            notes.append(
+                f"{name} takes a noise level: {USUAL_LEVELS} was used. Set --sigma LOW:HIGH."
+            )
+        return given or own or USUAL_LEVELS
     if needed and not (given or own):
         notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")
     return given or own or GaussianNoise()
@@ -61,7 +75,7 @@ def choose_noise(
 
 def require_fit(signature: Signature, name: str, *sets: Sequence[Sample] | None) -> None:
     """Refuse data that cannot be given to a model with this signature."""
-    if signature.kind == "arrays":
+    if signature.deep:
         raise InputError(f"{name}: maps {signature}, not a photo to a photo")
     for first, *_ in filter(None, sets):
         if first.noisy and signature.kind == "upscaler":

@@ -15,10 +15,11 @@ from hetgan_edge.converters.onnx_reader import AWKWARD_SIZE, PROBE_SIZE, read_on
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.pt2_file import load_pt2
 from hetgan_edge.converters.tflite_reader import read_tflite
-from hetgan_edge.converters.torch_reader import frozen_copy, input_channels, read_module
+from hetgan_edge.converters.torch_reader import arguments, frozen_copy, input_channels, read_module
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.geometry import usable_side
+from hetgan_edge.graph.inputs import with_file_inputs
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import from_python, locate, read_weights_card
@@ -101,12 +102,12 @@ def _usable(graph: Graph, source: object) -> Graph:
             "{}: its layers fit together only at {}x{}; export it at a size that its strides "
             "divide".format(source, *graph.size)
         )
-    if (signature := graph.signature).kind == "arrays":
+    if (signature := graph.signature).deep:
         raise InputError(
             f"{source}: turns {signature.channels} channels into {signature.output_channels} at "
             f"{signature.scale} times the size; it must keep its 1 or 3 channels"
         )
-    return graph
+    return with_file_inputs(graph)
 
 
 def _from_module(
@@ -117,20 +118,22 @@ def _from_module(
 
     def read(probe: Pair) -> Graph:
         sides = size[0] or probe[0], size[1] or probe[1]
-        return read_module(module, source, channels or input_channels(module), sides)
+        with blaming(source, "cannot be called with an image, or with an image and a sigma"):
+            stacked = channels or input_channels(module)
+        return _usable(read_module(module, source, stacked, sides), source)
 
     @torch.no_grad()
     def original(image: Floats) -> Floats:
         with blaming(source, "does not run on images of every size"):
-            output = module(torch.from_numpy(image).permute(2, 0, 1)[None])
+            output = module(*arguments(module, torch.from_numpy(image).permute(2, 0, 1)[None]))
             pixels: Floats = output[0].permute(1, 2, 0).numpy()
         return pixels
 
-    graph = _usable(read(PROBE_SIZE), source)
+    graph = read(PROBE_SIZE)
     if size == (None, None) and not agrees_at_any_size(graph, original, source):
         # A module that pads itself to a multiple shows that only at an awkward size.
         with suppress(InputError):
             padded = read(AWKWARD_SIZE)
-            graph = padded if padded.multiple > 1 and not padded.size else graph
+            graph = padded if padded.multiple > 1 else graph
     notes, digest = check(graph, original, size, source), _digest(write_onnx(graph, {}))
-    return Source(type(module).__name__.lower(), _usable(graph, source), None, digest, None, notes)
+    return Source(type(module).__name__.lower(), graph, None, digest, None, notes)

@@ -8,6 +8,7 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.operations.groups import Group, Opener
 from hetgan_edge.operations.options import (
     Model,
+    Sigma,
     as_list,
     check_budget,
     choose_noise,
@@ -31,7 +32,7 @@ def validate(
     models: "Model | Sequence[Model]",
     data: str | Path | None = None,
     *,
-    sigma: float | None = None,
+    sigma: Sigma | None = None,
     protocol: Protocol = "device",
     settings: str | Sequence[str] | None = None,
     calib: str | Path | None = None,
@@ -101,7 +102,7 @@ def assert_quality(
     data: str | Path | None = None,
     *,
     baseline: str | Path | None = None,
-    sigma: float | None = None,
+    sigma: Sigma | None = None,
     allow_worse: bool = False,
     **max_drop: float,
 ) -> Report:

@@ -38,9 +38,11 @@ def bounded(node: ir.Node) -> bool:
 def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Grid]:
     """The grids that are not free to choose."""
     fixed = {node.output: node.form.output for node in graph.nodes if node.form.output}
-    fixed |= {graph.input: ir.PIXEL_GRID, graph.output: ir.PIXEL_GRID}
+    if graph.deep:
+        return fixed
+    fixed |= dict.fromkeys((graph.input, *graph.inputs, graph.output), ir.PIXEL_GRID)
     last = graph.nodes[-1]
-    if last.op in SUMS and graph.input in last.inputs:
+    if last.op in SUMS and graph.image in last.inputs:
         # A residual in whole levels makes the final add exact: one rounding instead of two.
         for node in graph.nodes:
             if node.output in last.inputs and node.output not in fixed and not bounded(node):
@@ -115,7 +117,7 @@ def wide_grids(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
 def _meets_ties(graph: ir.Graph, node: ir.Node) -> bool:
     if isinstance(op := node.op, ir.Conv):
         shifts = op.depthwise and op.per_pixel and bool(op.bias.any())
-        return shifts and node.inputs == (graph.input,)
+        return shifts and node.inputs == (graph.image,)
     return op in SUMS
 
 

@@ -20,8 +20,8 @@ def split_residual(graph: ir.Graph) -> ir.Graph | None:
     if len(graph.nodes) < 2:
         return None
     *body, conv, last = graph.nodes
-    adds = last.op == ir.Arithmetic("add") and set(last.inputs) == {graph.input, conv.output}
-    subtracts = last.op == ir.Arithmetic("sub") and last.inputs == (graph.input, conv.output)
+    adds = last.op == ir.Arithmetic("add") and set(last.inputs) == {graph.image, conv.output}
+    subtracts = last.op == ir.Arithmetic("sub") and last.inputs == (graph.image, conv.output)
     if not (isinstance(op := conv.op, ir.Conv) and (adds or subtracts)):
         return None
     if not (conv.integer and last.integer):
@@ -29,7 +29,7 @@ def split_residual(graph: ir.Graph) -> ir.Graph | None:
     if conv.clamp != ir.UNCLAMPED or bounded(last) or graph.grids[conv.output].scale <= LEVEL:
         return None
     assert op.weight_scale is not None
-    image, grids = graph.input, dict(graph.grids)
+    image, grids = graph.image, dict(graph.grids)
     for half, total, shift in (
         (f"{conv.output}:low", f"{last.output}:half", -LEVEL / 4),
         (conv.output, last.output, LEVEL / 4),

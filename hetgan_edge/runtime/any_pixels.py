@@ -13,7 +13,6 @@ from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
 from hetgan_edge.images.resizing import repeated
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.runtime.strength import Strength
 from hetgan_edge.runtime.tone import Tone, find_tone
 
@@ -28,7 +27,7 @@ def tone_for(denoiser: Denoiser, colour: Pixels, alpha: Pixels | None) -> Tone |
     """The curve, if any, that brings a photo into this model's range."""
     if denoiser.engine.signature.scale > 1:
         return None
-    noise = _gaussian_noise(denoiser.engine)
+    noise = _gaussian_noise(denoiser)
     sigma = float(np.max(noise.sigma)) if noise else 0.0
     return find_tone(colour, alpha, (sigma or STRONG_SIGMA) / 255)
 
@@ -45,7 +44,7 @@ def denoise_pixels(
     The model sees the pixels through `tone`, and its change comes back the same way.
     """
     engine, channels = denoiser.engine, colour.shape[2]
-    scale = engine.signature.scale
+    scale, taken = engine.signature.scale, engine.signature.channels
     if scale > 1 and colour[..., 0].size * scale**2 > MOST_PIXELS:
         raise InputError(
             f"{denoiser.name}: would enlarge a {colour.shape[1]}x{len(colour)} photo past the "
@@ -54,7 +53,7 @@ def denoise_pixels(
     if channels == 3 and _is_grey(colour):
         grey = denoise_pixels(denoiser, colour[..., :1], strength, progress, tone)
         return np.repeat(grey, 3, axis=2)
-    if channels == engine.channels and colour.dtype == np.uint8:
+    if channels == taken and colour.dtype == np.uint8:
         if strength == Strength(1, 1):
             return denoiser(colour, progress=progress)
         return denoiser.map_tiles(
@@ -62,14 +61,12 @@ def denoise_pixels(
         )
 
     change = partial(_change, denoiser)
-    grey_change = (
-        _through_colour(engine, change) if engine.channels == 3 else lambda x, _: change(x)
-    )
+    grey_change = _through_colour(denoiser, change) if taken == 3 else lambda x, _: change(x)
 
     def process(tile: Pixels, corner: tuple[int, int]) -> Pixels:
         image = to_float(tile)
         shown = tone.forward(image) if tone else image
-        first = 3 if engine.channels == 3 <= channels else 0
+        first = 3 if taken == 3 <= channels else 0
         changes = [change(shown[..., :3])] if first else []
         changes += [grey_change(shown[..., i : i + 1], corner) for i in range(first, channels)]
         step = np.dstack(changes)
@@ -80,8 +77,10 @@ def denoise_pixels(
     return denoiser.map_tiles(colour, process, progress=progress)
 
 
-def _gaussian_noise(engine: Engine) -> GaussianNoise | None:
-    noise = engine.card.noise if engine.card else None
+def _gaussian_noise(denoiser: Denoiser) -> GaussianNoise | None:
+    if denoiser.sigma is not None:
+        return GaussianNoise(sigma=denoiser.sigma)
+    noise = card.noise if (card := denoiser.engine.card) else None
     return noise if isinstance(noise, GaussianNoise) else None
 
 
@@ -100,14 +99,14 @@ def _change(denoiser: Denoiser, tile: Floats) -> Floats:
 
 
 def _through_colour(
-    engine: Engine, change: Callable[[Floats], Floats]
+    denoiser: Denoiser, change: Callable[[Floats], Floats]
 ) -> Callable[[Floats, tuple[int, int]], Floats]:
     """A colour model's change to a grey tile.
 
     A model for Gaussian noise takes noise that is the same in every channel for detail. So the
     tile is made to look like colour noise: less contrast, plus noise that sums to zero.
     """
-    noise = _gaussian_noise(engine)
+    noise = _gaussian_noise(denoiser)
     sigma = float(np.mean(noise.sigma)) / 255 if noise else 0.0
     contrast = np.float32(GREY_CONTRAST if noise else 1)
     pattern = np.random.default_rng(0).standard_normal((PATTERN_SIDE, PATTERN_SIDE, 3), np.float32)

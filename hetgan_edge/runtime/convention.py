@@ -41,14 +41,16 @@ def find_convention(
     enlarges = signature.scale > 1
     ranges = get_args(Range) if value_range is None else [value_range]
     predictions = [predicts or "image"] if predicts or enlarges else get_args(Prediction)
-    orders = (False, True)[: 1 + (noisy.shape[3] == 3)] if bgr is None else [bgr]
+    orders = (False, True)[: 1 + (signature.channels == 3)] if bgr is None else [bgr]
     unaided = np.stack([baseline(signature, patch) for patch in noisy])
     # A working upscaler need not beat its baseline.
     least_psnr = _psnr(unaided, clean) + (-CLEARLY_BETTER if enlarges else CLEARLY_BETTER / 2)
     best, best_psnr = None, None
     for swapped, span in product(orders, ranges):
         fed = Convention(range=span, bgr=swapped)
-        given = (noisy[..., ::-1] if swapped else noisy) * fed.scale + fed.shift
+        pixels, level = np.split(noisy, [signature.channels], 3)
+        pixels = (pixels[..., ::-1] if swapped else pixels) * fed.scale + fed.shift
+        given = np.concatenate([pixels, level * fed.scale], 3)
         output = _run_as_mosaic(run, given, clean.shape)
         image = (unaided[..., ::-1] if swapped else unaided) * fed.scale + fed.shift
         for prediction in predictions:

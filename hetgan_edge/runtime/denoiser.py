@@ -33,11 +33,16 @@ SLIMMEST = 28
 
 @dataclass(frozen=True)
 class Denoiser:
-    """`name` is what to call the file in messages. Threads may share a `Denoiser`."""
+    """`name` is what to call the file in messages. Threads may share a `Denoiser`.
+
+    A model with several inputs is given their channels stacked. With `sigma`, in levels of 255, one
+    that takes a noise level is given the image alone.
+    """
 
     engine: Engine
     name: str
     data: bytes = field(repr=False)
+    sigma: float | None = None
 
     @property
     def sha256(self) -> str:
@@ -94,7 +99,8 @@ class Denoiser:
         """
         engine = self.engine
         masked = None not in (engine.input.pixel_mask, engine.output.pixel_mask)
-        if not (image.dtype == np.uint8 and masked and isinstance(engine, InPlace)):
+        alone = len(engine.layout.inputs) == 1 and self.sigma is None
+        if not (image.dtype == np.uint8 and masked and alone and isinstance(engine, InPlace)):
             return self.map_tiles(image, lambda pixels, _: self.run_tile(pixels), tile, progress)
         result = np.empty(engine.signature.output_shape(*image.shape[:2]), image.dtype)
         for pixels, _, row, column in self._tiles(image, tile, progress):
@@ -102,7 +108,15 @@ class Denoiser:
         return result
 
     def run_tile(self, pixels: Pixels) -> Pixels:
-        output = self.engine.run_checked(self.engine.input.encode(pixels), self.name)
+        tile = self.engine.input.encode(pixels)
+        if self.sigma is not None:
+            level = self.engine.input.encode(np.full((1, 1, 1), self.sigma / 255, np.float32))
+            tile = np.dstack([tile, np.broadcast_to(level, (*tile.shape[:2], 1))])
+        if tile.shape[2] != self.engine.channels:
+            raise InputError(
+                f"{self.name}: maps {self.engine.signature}, and was given {tile.shape[2]} channels"
+            )
+        output = self.engine.run_checked(tile, self.name)
         if output.dtype.kind == "f" and not np.isfinite(output).all():
             raise InputError(f"{self.name}: gives NaN or infinite pixels")
         return self.engine.output.decode(output, pixels.dtype)

@@ -10,6 +10,7 @@ import numpy as np
 from hetgan_edge.cards import FileCard, Fill
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.graph.layout import ImageLayout
 from hetgan_edge.images.pixels import Pixels, from_float, to_float
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.survey import Size, Survey, survey
@@ -68,7 +69,7 @@ class Engine(ABC):
 
     runtime: str
     card: FileCard | None
-    channels: int
+    layout: ImageLayout
     size: Size
     free_dimensions: tuple[str, ...] = ()  # the names, if any, of the sides that are None
     input: Encoding
@@ -78,7 +79,12 @@ class Engine(ABC):
 
     @abstractmethod
     def run(self, tile: Pixels) -> Pixels:
-        """(height, width, channels) in the `input` encoding to an image in `output`."""
+        """(height, width, `channels`) in the `input` encoding to an image in `output`."""
+
+    @property
+    def channels(self) -> int:
+        """Of all the inputs, which a tile holds stacked."""
+        return self.layout.channels
 
     def run_checked(self, tile: Pixels, source: object) -> Pixels:
         """The same, refused unless the output has the signature's shape."""
@@ -100,14 +106,17 @@ class Engine(ABC):
     @cached_property
     def survey(self) -> Survey | None:
         """What is worked out about a file that has no card to say it."""
-        return None if self.card else survey(self.record, self.size)
+        return None if self.card else survey(self.record, self.size, len(self.layout.inputs))
 
     @cached_property
     def signature(self) -> Signature:
-        if self.survey:
-            return Signature.of(self.channels, self.survey.output_channels, self.survey.scale)
-        assert self.card
-        return self.card.signature or Signature.of(self.card.channels)
+        if self.card:
+            return self.card.signature or Signature.of(self.card.channels)
+        assert self.survey
+        inputs, channels, scale = self.layout.inputs, self.survey.output_channels, self.survey.scale
+        if len(inputs) == 1:
+            return Signature.of(self.channels, channels, scale)
+        return Signature(inputs=inputs, output_channels=channels, scale=scale)
 
     @property
     def obstacle(self) -> str | None:
@@ -149,6 +158,12 @@ class InPlace(Protocol):
 
     def run_bytes(self, tile: Pixels, inside: tuple[slice, slice], result: Pixels) -> None:
         """Put `inside` of the 8-bit `tile`'s output in `result`. Both encodings must have masks."""
+
+
+def one_encoding(encodings: list[Encoding], source: object) -> Encoding:
+    if len(set(encodings)) > 1:
+        raise InputError(f"{source}: its inputs differ in type or scale; convert its float source")
+    return encodings[0]
 
 
 def training_mode(source: object, part: str) -> InputError:

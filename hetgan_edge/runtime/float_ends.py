@@ -28,9 +28,11 @@ def with_float_ends(data: bytes, source: object) -> bytes:
         graph.operators.insert(0 if entering else len(graph.operators), operator)
         return added
 
-    graph.inputs = [outer(int(graph.inputs[0]), "QUANTIZE", entering=True)]
+    inputs = {int(index): outer(int(index), "QUANTIZE", entering=True) for index in graph.inputs}
+    graph.inputs = list(inputs.values())
     graph.outputs = [outer(int(graph.outputs[0]), "DEQUANTIZE", entering=False)]
     for signature in model.signatureDefs or ():
-        signature.inputs[0].tensorIndex = graph.inputs[0]
+        for end in signature.inputs:
+            end.tensorIndex = inputs.get(end.tensorIndex, end.tensorIndex)
         signature.outputs[0].tensorIndex = graph.outputs[0]
     return file.packed()

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from hetgan_edge.converters.tflite_names import input_names
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.layout import image_layout
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.runtime.engine import Encoding, Engine, Operators
+from hetgan_edge.runtime.engine import Encoding, Engine, Operators, one_encoding
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.tflite_file import TFLiteFile
 from hetgan_edge.runtime.tflite_recorder import computes_constants, record_tflite
@@ -55,15 +56,22 @@ class LiteRTEngine(Engine):
                 self._interpreter.get_input_details(),
                 self._interpreter.get_output_details(),
             )
-            declared = [int(n) if n > 0 else None for n in inputs[0]["shape_signature"]]
-            layout = image_layout(len(inputs), len(outputs), declared, source)
-            self.channels, self._channels_first = layout.channels, layout.channels_first
-            self.input, self.output = _encodings(inputs[0], outputs[0])
+            named = dict(zip(input_names(self.file.model), inputs, strict=True))
+            shapes = {
+                name: [int(n) if n > 0 else None for n in tensor["shape_signature"]]
+                for name, tensor in named.items()
+            }
+            self.layout = layout = image_layout(shapes, len(outputs), source)
+            self._inputs = {each.name: named[each.name]["index"] for each in layout.inputs}
+            self._channels_first = layout.channels_first
+            *encodings, self.output = _encodings(*inputs, outputs[0])
+            self.input = one_encoding(encodings, source)
             self.integer_activations = self.file.has_integer_activations()
             self.quantized = self.file.has_narrow_values()
             self.file.refuse_training_mode()
-            (self._in,), (self._out,) = self.file.graph.inputs, self.file.graph.outputs
+            self._in, self._out = self._inputs[layout.inputs[0].name], outputs[0]["index"]
         self.size = (None, None) if self.card else layout.size
+        declared = shapes[layout.inputs[0].name]
         if self.card and declared != [1, self.card.tile, self.card.tile, self.card.channels]:
             raise InputError(f"{source}: its input {declared} does not match its card")
 
@@ -73,9 +81,9 @@ class LiteRTEngine(Engine):
             data = with_tile(file, card.tile, height, width) if card else file.data
             interpreter = Interpreter(model_content=data, num_threads=self._threads, **options)
             if not self.card and None in self.size:
-                shape = [height, width, self.channels]
-                shape = [shape[2], height, width] if self._channels_first else shape
-                interpreter.resize_tensor_input(self._in, [1, *shape])
+                for each in self.layout.inputs:
+                    shape = self.layout.shape(each, height, width)
+                    interpreter.resize_tensor_input(self._inputs[each.name], shape)
             interpreter.allocate_tensors()
         return interpreter
 
@@ -99,10 +107,11 @@ class LiteRTEngine(Engine):
         )
         with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
             if computes:
-                interpreter.tensor(self._in)().fill(0)
+                for index in self._inputs.values():
+                    interpreter.tensor(index)().fill(0)
                 interpreter.invoke()
             sides = (2, 3) if self._channels_first else (1, 2)
-            return record_tflite(self.file, interpreter, sides)
+            return record_tflite(self.file, interpreter, self._in, sides)
 
     @cached_property
     def bytes_per_pixel(self) -> float:
@@ -111,14 +120,14 @@ class LiteRTEngine(Engine):
         return self.file.largest_activation() / self.card.tile**2
 
     def run(self, tile: Pixels) -> Pixels:
-        batch = (tile.transpose(2, 0, 1) if self._channels_first else tile)[None]
         with self._prepared(*tile.shape[:2]):
-            self._interpreter.set_tensor(self._in, batch)
+            for name, values in self.layout.feed(tile).items():
+                self._interpreter.set_tensor(self._inputs[name], values)
             self._interpreter.invoke()
             output: Pixels = self._interpreter.get_tensor(self._out)
         if output.ndim != 4 or len(output) != 1:
             raise InputError(
-                f"{self._source}: turns {batch.shape} into {output.shape}, not an image"
+                f"{self._source}: turns {tile.shape} into {output.shape}, not an image"
             )
         return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
 

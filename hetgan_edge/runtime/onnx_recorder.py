@@ -22,13 +22,13 @@ LISTS = {"SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert"
 class OnnxRecorder:
     """Run `model` on an image, and pass its outputs to `recording`."""
 
-    def __init__(self, original: onnx.ModelProto, image: str) -> None:
+    def __init__(self, original: onnx.ModelProto, inputs: list[str]) -> None:
         self.model = onnx.inliner.inline_local_functions(original)
         graph = self.model.graph
-        self._input, self._output = image, graph.output[0].name
+        self._input, self._output = inputs[0], graph.output[0].name
         self._steps: list[Step] = []
         self._from_size: set[str] = set()
-        activations = self._sort_nodes()
+        activations = self._sort_nodes(inputs)
         needed = {str(name) for step in self._steps for name in step.inputs if name} - activations
         self._stored = {
             t.name: numpy_helper.to_array(t) for t in graph.initializer if t.name in needed
@@ -47,12 +47,12 @@ class OnnxRecorder:
         for name in self._valued:
             graph.output.add(name=name)
 
-    def _sort_nodes(self) -> set[str]:
+    def _sort_nodes(self, given: list[str]) -> set[str]:
         """Fill in the steps and the constants that come from sizes; give the activations."""
         versions = (
             entry.version for entry in self.model.opset_import if entry.domain in DOMAINS[:2]
         )
-        activations, opset = {self._input}, max(versions, default=0)
+        activations, opset = set(given), max(versions, default=0)
         for node in self.model.graph.node:
             # The branches of an If read tensors that are not its inputs.
             read = {name for inner in with_inner([node]) for name in inner.input}

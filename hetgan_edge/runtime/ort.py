@@ -9,11 +9,11 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from hetgan_edge.converters.onnx_file import image_input, onnx_card
+from hetgan_edge.converters.onnx_file import image_inputs, onnx_card
 from hetgan_edge.converters.onnx_size import with_size
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.runtime.engine import Encoding, Engine, Operators
+from hetgan_edge.runtime.engine import Encoding, Engine, Operators, one_encoding
 from hetgan_edge.runtime.onnx_contents import (
     has_integer_activations,
     has_narrow_values,
@@ -34,16 +34,16 @@ class OrtEngine(Engine):
 
     def __init__(self, model: onnx.ModelProto, source: object, threads: int) -> None:
         self.card = onnx_card(model, source)
-        value, layout = image_input(model, source)
-        self.channels, self.size = layout.channels, layout.size
+        values, self.layout = image_inputs(model, source)
+        self.size, self._channels_first = self.layout.size, self.layout.channels_first
         if self.card and self.card.target and self.size == (self.card.tile,) * 2:
             # Only an NPU needs the size to be fixed. Our graphs hold at any.
             model, self.size = with_size(model, None), (None, None)
         self._model, self._source, self._threads = model, source, threads
-        sides = value.type.tensor_type.shape.dim[1:]
-        self.free_dimensions = tuple(dim.dim_param for dim in sides if dim.dim_param)
-        self._name, self._channels_first = value.name, layout.channels_first
-        self.input, self.output = (_encoding(end, source) for end in (value, model.graph.output[0]))
+        sides = (dim.dim_param for value in values for dim in value.type.tensor_type.shape.dim[1:])
+        self.free_dimensions = tuple(dict.fromkeys(filter(None, sides)))
+        self.input = one_encoding([_encoding(value, source) for value in values], source)
+        self.output = _encoding(model.graph.output[0], source)
         self.integer_activations = self.input.dtype.kind != "f" or has_integer_activations(model)
         self.quantized = self.integer_activations or has_narrow_values(model)
         refuse_training_mode(model, source)
@@ -68,7 +68,7 @@ class OrtEngine(Engine):
     @cached_property
     def _recorder(self) -> tuple[OnnxRecorder, onnxruntime.InferenceSession]:
         with blaming(self._source, "not a readable ONNX model"):
-            recorder = OnnxRecorder(self._model, self._name)
+            recorder = OnnxRecorder(self._model, [each.name for each in self.layout.inputs])
         options = self._options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         # This order takes each activation's shape at once, so that its memory is soon free.
@@ -78,21 +78,17 @@ class OrtEngine(Engine):
 
     def record(self, height: int, width: int) -> Recording:
         recorder, session = self._recorder
-        batch = self._batch(np.zeros((height, width, self.channels), self.input.dtype))
+        fed = self.layout.feed(np.zeros((height, width, self.channels), self.input.dtype))
         with blaming(self._source, "ONNX Runtime cannot run it"):
-            results = session.run(None, {self._name: batch})
+            results = session.run(None, fed)
             return recorder.recording(results, (2, 3) if self._channels_first else (1, 2))
 
-    def _batch(self, tile: Pixels) -> Pixels:
-        return np.ascontiguousarray(tile.transpose(2, 0, 1) if self._channels_first else tile)[None]
-
     def run(self, tile: Pixels) -> Pixels:
-        batch = self._batch(tile)
         with blaming(self._source, "ONNX Runtime cannot run it"):
-            output: Pixels = self._session.run(None, {self._name: batch})[0]
+            output: Pixels = self._session.run(None, self.layout.feed(tile))[0]
         if output.ndim != 4 or len(output) != 1:
             raise InputError(
-                f"{self._source}: turns {batch.shape} into {output.shape}, not an image"
+                f"{self._source}: turns {tile.shape} into {output.shape}, not an image"
             )
         return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
 

@@ -45,9 +45,9 @@ class Survey:
     scale: int
 
 
-def survey(record: Recorder, size: Size) -> Survey:
+def survey(record: Recorder, size: Size, inputs: int = 1) -> Survey:
     """`record` runs the file at a height and width; `size` is what the file fixes of them."""
-    unit, runs, outcome = _search(record, size)
+    unit, runs, outcome = _search(record, size, inputs)
     measured, squared = runs[-1], _largest_squared(runs)
     if isinstance(outcome, str) and None in size and not squared:
         with suppress(InputError):
@@ -81,7 +81,9 @@ def _output(run: Recording) -> tuple[int, int]:
     return given[depth], 1
 
 
-def _search(record: Recorder, size: Size) -> tuple[int, list[Recording], Geometry | str]:
+def _search(
+    record: Recorder, size: Size, inputs: int
+) -> tuple[int, list[Recording], Geometry | str]:
     """The unit that suits the file, its runs at that unit, and their geometry or its obstacle."""
     misfit = resizing = failure = None
     for unit in UNITS if None in size else (1,):
@@ -98,6 +100,8 @@ def _search(record: Recorder, size: Size) -> tuple[int, list[Recording], Geometr
             if _rescales(runs):
                 break
             continue
+        if inputs > 1:
+            return unit, runs, "it has several inputs, which only `convert` follows"
         try:
             return unit, runs, _geometry(runs, size, unit)
         except MisfitError as error:

@@ -20,7 +20,7 @@ def computes_constants(file: TFLiteFile) -> bool:
 
 def _sorted(file: TFLiteFile) -> tuple[list[Step], list[tuple[str, list[int], list[int]]]]:
     """The operators that are given pixel values, and the others' kinds, inputs and outputs."""
-    activations, steps, others = {int(file.graph.inputs[0])}, [], []
+    activations, steps, others = set(map(int, file.graph.inputs)), [], []
     for operator in file.graph.operators:
         kind = file.name(operator)
         inputs, outputs = ([int(i) for i in ends] for ends in (operator.inputs, operator.outputs))
@@ -32,15 +32,20 @@ def _sorted(file: TFLiteFile) -> tuple[list[Step], list[tuple[str, list[int], li
     return steps, others
 
 
-def record_tflite(file: TFLiteFile, interpreter: Interpreter, sides: tuple[int, int]) -> Recording:
+def record_tflite(
+    file: TFLiteFile, interpreter: Interpreter, image: int, sides: tuple[int, int]
+) -> Recording:
     """If the file computes constants, `interpreter` must have run it and kept every tensor."""
     steps, others = _sorted(file)
     shapes: dict[Any, Shape] = {
         tensor["index"]: tuple(tensor["shape"].tolist())
         for tensor in interpreter.get_tensor_details()
     }
-    image, output = int(file.graph.inputs[0]), int(file.graph.outputs[0])
-    activations = {image, *(index for step in steps for index in step.outputs)}
+    output = int(file.graph.outputs[0])
+    activations = {
+        *map(int, file.graph.inputs),
+        *(index for step in steps for index in step.outputs),
+    }
     from_size: set[int] = set()
     for _, inputs, outputs in others:
         from_size.update(outputs if (activations | from_size).intersection(inputs) else ())

@@ -15,7 +15,7 @@ from typing import Literal, get_args
 import numpy as np
 from PIL import Image
 
-from hetgan_edge.data.examples import example
+from hetgan_edge.data.examples import example, with_level
 from hetgan_edge.data.folders import Sample, list_samples
 from hetgan_edge.data.noise import NO_NOISE, Noise, principal
 from hetgan_edge.errors import InputError
@@ -96,6 +96,7 @@ class Images:
             device = self.protocol == "device"
             if partner:
                 noisy = as_8_bit(partner[0]) if device else to_float(partner[0])
+                noisy = with_level(noisy, clean) if signature.kind == "noise level" else noisy
             else:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
                 rng = np.random.default_rng(zlib.crc32(as_8_bit(clean).tobytes()))
