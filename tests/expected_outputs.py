@@ -11,6 +11,7 @@ The runtime is `tflite` or `onnx`. Input and output name binary PPM files in the
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import skimage.data
@@ -27,7 +28,9 @@ from hetgan_edge.quant.settings import SETTINGS
 from tests.random_models import BLOCKS, conv, seq
 from tests.support import Net, export, exporter_for, smoother, with_noise
 
-MODELS = ("bundled", "strided", "grey")
+# Each of these is the strided model, with that `fill` on its card.
+FILLS = ("reflect", "replicate", "zeros")
+MODELS = ("bundled", "strided", "grey", *FILLS)
 FULL = [(1, 1)]
 BLENDS = [(0.4, 0.4), (0, 0), (0.3, 1), (1, 0.15)]
 
@@ -39,8 +42,9 @@ def write_model(name, folder):
         return
     torch.manual_seed(0)
     strided = Net(lambda m, x: x - m.a(x), a=seq(conv(3), BLOCKS["strided"](), conv(8, 3)))
-    module, channels = {"strided": (strided, 3), "grey": (smoother(1), 1)}[name]
+    module, channels = (smoother(1), 1) if name == "grey" else (strided, 3)
     graph = read_onnx(export(module, (1, channels, 24, 32)), name)
+    graph = replace(graph, fill=name) if name in FILLS else graph
     files = exporter_for(graph, tile=64)(SETTINGS["int8-ptq"])
     for suffix in ("tflite", "onnx", "json"):
         (folder / f"model.{suffix}").write_bytes(files.contents(suffix))
@@ -51,7 +55,7 @@ def write_cases(folder):
     card = FileCard.model_validate_json((folder / "model.json").read_bytes())
     tile = card.tile
     # Python blends a grey model's change to a colour image in floats, which can round otherwise.
-    blends = BLENDS if card.channels == 3 else []
+    blends = BLENDS if card.channels == 3 and folder.name not in FILLS else []
     sizes = [(1, 1), (37, 50), (tile, tile), (tile + 1, 9), (tile + 141, tile + 3)]
     denoisers = {
         path.suffix[1:]: hetgan_edge.open_denoiser(path)

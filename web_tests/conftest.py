@@ -7,13 +7,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import skimage.data
 from playwright.sync_api import sync_playwright
 
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.source import open_source
-from hetgan_edge.outputs import write_files
-from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.web.page import prepare_page
+import hetgan_edge
+from tests.support import save_image
 from web_tests.visit import SCREENS, Visit
 
 
@@ -53,15 +51,15 @@ def browser():
 
 @pytest.fixture(scope="session")
 def converted(site):
-    """The folder of a bundled model's page."""
+    """The folder of a bundled model's page, with the quickest setting unless another is named."""
+    samples = site.parent / "samples"
+    save_image(samples / "clean.png", skimage.data.coffee()[100:228, 200:328])
 
     @cache
     def convert(model, precision="int8-minmax"):
         folder = site / f"{model}.{precision}"
-        source = open_source(model)
-        export = Exporter(source, source.noise)(SETTINGS[precision])
-        write_files(prepare_page(folder).files(export.card, export.contents("onnx")))
-
+        result = hetgan_edge.convert(model, precision, site / "exported", val=samples, web=folder)
+        assert result.passed
         return folder
 
     return convert

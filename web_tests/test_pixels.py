@@ -15,7 +15,7 @@ from hetgan_edge.images.orientation import as_stored
 from hetgan_edge.images.pixels import pad_to
 from hetgan_edge.outputs import write_files
 from hetgan_edge.web.page import prepare_page
-from tests.expected_outputs import write_expected
+from tests.expected_outputs import FILLS, write_expected
 from tests.support import distance, save_image, with_noise
 
 LEVELS = 2
@@ -35,7 +35,7 @@ def in_srgb(path):
     return ImageCms.profileToProfile(image.convert("RGB"), profile, ImageCms.createProfile("sRGB"))
 
 
-@pytest.mark.parametrize("model", ["strided", "grey"])
+@pytest.mark.parametrize("model", ["strided", "grey", *FILLS])
 def test_the_shared_cases_at_every_size_and_strength(visit, site, model):
     write_expected(site / "cases", [model])
     cases = site / "cases" / model

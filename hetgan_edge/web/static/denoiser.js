@@ -75,7 +75,7 @@ export function denoise(noisy, target, job) {
     await Promise.all(
       models.map(async (model) => {
         for (const { row, column, channels } of queue) {
-          const pixels = cut(noisy, row, column, channels);
+          const pixels = cut(noisy, row, column, channels, job.card);
           const tile = await model.call("run", { pixels, height: row.size, width: column.size });
           paste(target, row, column, channels, tile);
           job.progress("Denoising", ++done / tiles.length);

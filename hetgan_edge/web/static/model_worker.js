@@ -22,6 +22,8 @@ export const functions = {
     const values = integer ? pixels : new Float32Array(pixels).map((level) => level / 255);
     const noisy = new ort.Tensor(values, [1, height, width, model.card.channels]);
     const { data } = (await model.session.run({ noisy })).denoised;
+    if (data.length !== pixels.length)
+      throw new Error("The model's output does not match its card.");
     if (data instanceof Uint8Array) return data;
     const floats = /** @type {Float32Array} */ (data);
     if (!floats.every(Number.isFinite)) throw new Error("The model gives NaN or infinite pixels.");

@@ -9,6 +9,7 @@
  * @property {number} tile
  * @property {number} stride
  * @property {number} halo
+ * @property {keyof typeof FILLS} [fill]
  */
 
 /**
@@ -47,29 +48,40 @@ export function planAxis(length, { tile, stride, halo }) {
 
 /**
  * @param {number} index
- * @param {number} length
+ * @param {number} period
+ * @param {number} turn
  */
-function mirror(index, length) {
-  const folded = index % (2 * length);
-  return Math.min(folded, 2 * length - 1 - folded);
-}
+const fold = (index, period, turn) => Math.min(index % period, turn - (index % period));
+
+/** @typedef {(index: number, length: number) => number} Fill Which pixel stands there, or -1. */
+
+/** @satisfies {Record<string, Fill>} */
+const FILLS = {
+  symmetric: (index, length) => fold(index, 2 * length, 2 * length - 1),
+  reflect: (index, length) => (length > 1 ? fold(index, 2 * length - 2, 2 * length - 2) : 0),
+  replicate: (index, length) => Math.min(index, length - 1),
+  zeros: (index, length) => (index < length ? index : -1),
+};
 
 /**
- * Some of a tile's channels, interleaved, mirrored past the image's bottom and right edges.
+ * Some of a tile's channels, interleaved, filled in past the image's bottom and right edges.
  * @param {Rgba} image
  * @param {Span} row
  * @param {Span} column
  * @param {number[]} channels
+ * @param {Card} card
  */
-export function cut({ data, width, height }, row, column, channels) {
+export function cut({ data, width, height }, row, column, channels, { fill = "symmetric" }) {
   const tile = new Uint8Array(row.size * column.size * channels.length);
+  const source = FILLS[fill];
   const across = Int32Array.from({ length: column.size }, (_, x) =>
-    mirror(column.start + x, width),
+    source(column.start + x, width),
   );
-  for (let y = 0, i = 0; y < row.size; y++) {
-    const line = mirror(row.start + y, height) * width;
+  for (let down = 0, i = 0; down < row.size; down++) {
+    const y = source(row.start + down, height);
     for (const x of across) {
-      for (const channel of channels) tile[i++] = data[(line + x) * 4 + channel];
+      for (const channel of channels)
+        tile[i++] = x < 0 || y < 0 ? 0 : data[(y * width + x) * 4 + channel];
     }
   }
   return tile;
