@@ -10,6 +10,7 @@ import jdk.internal.org.objectweb.asm.AnnotationVisitor;
 import jdk.internal.org.objectweb.asm.ClassReader;
 import jdk.internal.org.objectweb.asm.ClassVisitor;
 import jdk.internal.org.objectweb.asm.ClassWriter;
+import jdk.internal.org.objectweb.asm.FieldVisitor;
 import jdk.internal.org.objectweb.asm.MethodVisitor;
 import jdk.internal.org.objectweb.asm.Opcodes;
 
@@ -38,6 +39,12 @@ public class Signatures {
     }
   }
 
+  /** R8 refuses a member whose type is not in the jar. */
+  private static boolean isApi(int access, String type) {
+    return (access & (Opcodes.ACC_PUBLIC | Opcodes.ACC_PROTECTED)) != 0
+        && !type.contains("Lcom/android/internal/");
+  }
+
   private static byte[] strip(byte[] bytes) {
     ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     ClassVisitor stripper =
@@ -48,9 +55,17 @@ public class Signatures {
           }
 
           @Override
+          public FieldVisitor visitField(
+              int access, String name, String type, String signature, Object value) {
+            return isApi(access, type)
+                ? super.visitField(access, name, type, signature, value)
+                : null;
+          }
+
+          @Override
           public MethodVisitor visitMethod(
               int access, String name, String type, String signature, String[] thrown) {
-            if ((access & (Opcodes.ACC_PUBLIC | Opcodes.ACC_PROTECTED)) != 0) {
+            if (isApi(access, type)) {
               MethodVisitor method = super.visitMethod(access, name, type, signature, thrown);
               if ((access & (Opcodes.ACC_ABSTRACT | Opcodes.ACC_NATIVE)) == 0) {
                 method.visitTypeInsn(Opcodes.NEW, "java/lang/RuntimeException");

@@ -1,4 +1,4 @@
-"""Checks what an APK holds: the model, a 16 KB aligned arm64 runtime, and no permission."""
+"""Checks an APK for the model, the runtime, 16 KB aligned, and no permission or telemetry."""
 
 import struct
 import sys
@@ -20,6 +20,7 @@ def check(apk: zipfile.ZipFile) -> None:
     assert apk.read(entry)[4:8] == b"TFL3" and f"assets/{card.name}" in apk.namelist()
 
     for name in LIBRARIES:
+        assert f"lib/armeabi-v7a/{name}" in apk.namelist(), name
         entry = apk.getinfo(f"lib/arm64-v8a/{name}")
         assert apk.fp
         apk.fp.seek(entry.header_offset + 26)
@@ -30,7 +31,8 @@ def check(apk: zipfile.ZipFile) -> None:
         segments = [struct.unpack_from("<I44xQ", elf, table + i * size) for i in range(count)]
         assert machine == AARCH64 and min(a for kind, a in segments if kind == 1) >= PAGE, name
 
-    assert "uses-permission".encode("utf-16-le") not in apk.read("AndroidManifest.xml")
+    for unwanted in ("uses-permission", "Telemetry"):
+        assert unwanted.encode("utf-16-le") not in apk.read("AndroidManifest.xml"), unwanted
     assert "uses-sdk".encode("utf-16-le") in apk.read("AndroidManifest.xml")
 
 

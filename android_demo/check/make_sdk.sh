@@ -30,4 +30,3 @@ echo Pkg.Revision=36.0.0 | tee "$tools/source.properties" >"$sdk/platform-tools/
     {arm-linux-androideabi,aarch64-linux-android,i686-linux-android,x86_64-linux-android,mipsel-linux-android}-ld)
 mkdir -p "$tools"/renderscript/{include,clang-include} "$tools/lld-bin" && touch "$tools/lld-bin/lld"
 "$JAVA_HOME/bin/jar" -cf "$tools/core-lambda-stubs.jar" -C "$work/java.base" java/lang/invoke/LambdaMetafactory.class
-touch "$sdk/.complete"

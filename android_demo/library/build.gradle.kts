@@ -1,5 +1,6 @@
 plugins {
     alias(libs.plugins.android.library)
+    `maven-publish`
 }
 
 android {
@@ -9,6 +10,12 @@ android {
         minSdk = libs.versions.minSdk.get().toInt()
         consumerProguardFiles("consumer-rules.pro")
     }
+    publishing.singleVariant("release") { withSourcesJar() }
+}
+
+publishing.publications.register<MavenPublication>("release") {
+    artifactId = "hetgan-edge-android"
+    afterEvaluate { from(components["release"]) }
 }
 
 dependencies {

@@ -20,6 +20,16 @@
 
     <TextView android:id="@+id/status" style="@style/Row" android:accessibilityLiveRegion="polite" />
 
+    <LinearLayout style="@style/Row" android:gravity="center_vertical">
+        <TextView
+            android:id="@+id/strength_label"
+            android:layout_width="wrap_content"
+            android:layout_height="wrap_content"
+            android:labelFor="@+id/strength"
+            android:minEms="8" />
+        <SeekBar android:id="@+id/strength" style="@style/Cell" android:max="100" android:progress="100" />
+    </LinearLayout>
+
     <LinearLayout style="@style/Row" android:baselineAligned="false">
         <Spinner android:id="@+id/model" style="@style/Cell" android:contentDescription="@string/model" />
         <Spinner android:id="@+id/backend" style="@style/Cell" android:contentDescription="@string/backend" />

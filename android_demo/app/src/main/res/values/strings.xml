@@ -11,12 +11,13 @@
     <string name="model">Model</string>
     <string name="backend">Back end</string>
     <string name="comparison">The photo before and after. Drag the line to compare; pinch or double-tap to zoom.</string>
-    <string name="start">Pick a photo, or share one to this app.</string>
+    <string name="sample">Press Denoise to try this sample, or pick a photo.</string>
+    <string name="strength">Strength %1$d%%</string>
     <string name="working">Working…</string>
     <string name="opened">%1$d × %2$d pixels.</string>
     <string name="reduced">Reduced to %1$d × %2$d pixels, to fit this phone\'s memory.</string>
     <string name="denoised">Denoised in %1$.1f s on %2$s.</string>
-    <string name="fell_back">The GPU was not used: %1$s</string>
+    <string name="fell_back">The %1$s was not used. %2$s</string>
     <string name="saved">Saved.</string>
     <string name="cancelled">Cancelled.</string>
     <string name="failed">Failed: %1$s</string>

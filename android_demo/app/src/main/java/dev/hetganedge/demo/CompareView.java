@@ -6,6 +6,8 @@ import android.graphics.Canvas;
 import android.graphics.Color;
 import android.graphics.Matrix;
 import android.graphics.Paint;
+import android.graphics.PorterDuff;
+import android.graphics.PorterDuffXfermode;
 import android.util.AttributeSet;
 import android.view.GestureDetector;
 import android.view.MotionEvent;
@@ -25,6 +27,7 @@ public final class CompareView extends View {
       new ScaleGestureDetector(getContext(), new Pinches());
   private Photo photo;
   private Bitmap result;
+  private float strength;
   private float split = 0.5f;
   private boolean holdingLine;
   private float scale;
@@ -35,17 +38,19 @@ public final class CompareView extends View {
     super(context, attributes);
     // The GPU refuses a bitmap of over 100 MB; software reads only the pixels that are on screen.
     setLayerType(LAYER_TYPE_SOFTWARE, null);
+    pixels.setXfermode(new PorterDuffXfermode(PorterDuff.Mode.ADD));
     marks.setColor(Color.WHITE);
     marks.setStrokeWidth(2 * dp);
     marks.setTextSize(14 * dp);
     marks.setShadowLayer(2 * dp, 0, 0, Color.BLACK);
   }
 
-  void show(Photo photo, Bitmap result) {
-    if (photo != this.photo || result != this.result) {
+  void show(Photo photo, Bitmap result, float strength) {
+    if (photo != this.photo || result != this.result || strength != this.strength) {
       scale = photo == this.photo ? scale : 0;
       this.photo = photo;
       this.result = result;
+      this.strength = strength;
       invalidate();
     }
   }
@@ -80,9 +85,9 @@ public final class CompareView extends View {
     // Smoothing an enlargement would hide the noise.
     pixels.setFilterBitmap(scale < 1);
     float line = result == null ? getWidth() : split * getWidth();
-    drawPart(canvas, photo.bitmap, matrix, 0, line);
+    drawPart(canvas, 0, matrix, 0, line);
     if (result != null) {
-      drawPart(canvas, result, matrix, line, getWidth());
+      drawPart(canvas, strength, matrix, line, getWidth());
       canvas.drawLine(line, 0, line, getHeight(), marks);
       canvas.drawCircle(line, getHeight() / 2f, 12 * dp, marks);
       marks.setTextAlign(Paint.Align.RIGHT);
@@ -92,10 +97,17 @@ public final class CompareView extends View {
     }
   }
 
-  private void drawPart(Canvas canvas, Bitmap bitmap, Matrix matrix, float from, float to) {
-    canvas.save();
+  /** Only the pixels on screen are blended, so the slider is quick on a photo of any size. */
+  private void drawPart(Canvas canvas, float share, Matrix matrix, float from, float to) {
+    canvas.saveLayer(from, 0, to, getHeight(), null);
     canvas.clipRect(from, 0, to, getHeight());
-    canvas.drawBitmap(bitmap, matrix, pixels);
+    int alpha = Math.round(255 * share);
+    pixels.setAlpha(255 - alpha);
+    canvas.drawBitmap(photo.bitmap, matrix, pixels);
+    if (alpha > 0) {
+      pixels.setAlpha(alpha);
+      canvas.drawBitmap(result, matrix, pixels);
+    }
     canvas.restore();
   }
 

@@ -6,14 +6,15 @@ import android.os.Build;
 import android.os.Bundle;
 import android.provider.MediaStore;
 import android.widget.ArrayAdapter;
+import android.widget.SeekBar;
 import android.widget.Spinner;
 import android.widget.TextView;
 import dev.hetganedge.android.Backend;
 import dev.hetganedge.android.Denoiser;
 import java.io.IOException;
-import java.util.List;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
+import java.util.List;
 
 public final class MainActivity extends WorkActivity<PhotoWork> {
   private static final int PICK = 1;
@@ -27,7 +28,7 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
     try {
       List<String> models = Denoiser.models(this);
       model = fill(R.id.model, models.toArray());
-      model.setSelection(Math.max(models.indexOf("edge-photo.int8"), 0));
+      model.setSelection(Math.max(models.indexOf(Denoiser.DEFAULT_MODEL), 0));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -48,12 +49,15 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
             });
 
     attachWork(this::freshWork);
+    this.<SeekBar>findViewById(R.id.strength).setOnSeekBarChangeListener(new Sliding());
   }
 
   private PhotoWork freshWork() {
     PhotoWork fresh = new PhotoWork(this);
     Uri shared = getIntent().getParcelableExtra(Intent.EXTRA_STREAM);
-    if (shared != null) {
+    if (shared == null) {
+      fresh.openSample();
+    } else {
       fresh.open(shared);
     }
     return fresh;
@@ -69,7 +73,11 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
   @Override
   void show() {
     super.show();
-    this.<CompareView>findViewById(R.id.compare).show(work.photo, work.result);
+    this.<CompareView>findViewById(R.id.compare)
+        .show(work.photo, work.result, work.strengthPercent / 100f);
+    this.<TextView>findViewById(R.id.strength_label)
+        .setText(getString(R.string.strength, work.strengthPercent));
+    findViewById(R.id.strength).setEnabled(!work.busy && work.result != null);
     findViewById(R.id.progress).setKeepScreenOn(work.busy);
     boolean saving = work.busy && work.result != null;
     TextView denoise = findViewById(R.id.denoise);
@@ -110,5 +118,19 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
     } else if (work.result != null) {
       work.save(data.getData());
     }
+  }
+
+  private final class Sliding implements SeekBar.OnSeekBarChangeListener {
+    @Override
+    public void onProgressChanged(SeekBar bar, int percent, boolean fromUser) {
+      work.strengthPercent = percent;
+      show();
+    }
+
+    @Override
+    public void onStartTrackingTouch(SeekBar bar) {}
+
+    @Override
+    public void onStopTrackingTouch(SeekBar bar) {}
   }
 }

@@ -28,8 +28,8 @@ final class Photo {
     BitmapFactory.Options options = new BitmapFactory.Options();
     options.inJustDecodeBounds = true;
     decode(context, uri, options);
-    // The photo and its result, at four bytes a pixel each.
-    long bytes = 8L * options.outWidth * options.outHeight;
+    // The photo, its result and the blend that is saved, at four bytes a pixel each.
+    long bytes = 12L * options.outWidth * options.outHeight;
     long budget = memoryBudget(context);
     int step = 1;
     while (bytes / step / step > budget) {

@@ -5,16 +5,32 @@ import android.graphics.Bitmap;
 import android.net.Uri;
 import dev.hetganedge.android.Backend;
 import dev.hetganedge.android.Denoiser;
+import dev.hetganedge.core.Strength;
 import java.io.IOException;
 
 /** Opening, denoising and saving one photo. */
 final class PhotoWork extends Work {
   Photo photo;
+
+  /** At full strength. */
   Bitmap result;
+
+  int strengthPercent = 100;
 
   PhotoWork(Context context) {
     super(context);
-    status = context.getString(R.string.start);
+  }
+
+  void openSample() {
+    Uri uri = Uri.parse("android.resource://" + context.getPackageName() + "/" + R.raw.sample);
+    start(
+        progress -> {
+          Photo opened = new Photo(context, uri);
+          return () -> {
+            photo = opened;
+            status = context.getString(R.string.sample);
+          };
+        });
   }
 
   void open(Uri uri) {
@@ -47,7 +63,9 @@ final class PhotoWork extends Work {
             String reason = denoiser.fallbackReason();
             String text =
                 context.getString(R.string.denoised, seconds, denoiser.backend())
-                    + (reason == null ? "" : "\n" + context.getString(R.string.fell_back, reason));
+                    + (reason == null
+                        ? ""
+                        : "\n" + context.getString(R.string.fell_back, backend, reason));
             return () -> {
               result = denoised;
               status = text;
@@ -57,7 +75,7 @@ final class PhotoWork extends Work {
   }
 
   Saving saving() {
-    return new Saving(context, photo, result);
+    return new Saving(context, photo, result, new Strength(strengthPercent / 100.0));
   }
 
   /** To {@code document}, or to the gallery if that is null. */

@@ -9,6 +9,8 @@ import android.media.ExifInterface;
 import android.net.Uri;
 import android.os.Environment;
 import android.provider.MediaStore;
+import dev.hetganedge.android.Denoiser;
+import dev.hetganedge.core.Strength;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -29,11 +31,13 @@ final class Saving {
   private final Context context;
   private final Photo photo;
   private final Bitmap result;
+  private final Strength strength;
 
-  Saving(Context context, Photo photo, Bitmap result) {
+  Saving(Context context, Photo photo, Bitmap result, Strength strength) {
     this.context = context;
     this.photo = photo;
     this.result = result;
+    this.strength = strength;
   }
 
   String type() {
@@ -86,12 +90,13 @@ final class Saving {
 
   private void encode(File file) throws IOException {
     boolean png = result.hasAlpha();
+    Bitmap blended = strength.isFull() ? result : Denoiser.blend(photo.bitmap, result, strength);
     // Viewers ignore a PNG's orientation tag, so its pixels are turned.
     Bitmap pixels =
         png && photo.orientation != 1
             ? Bitmap.createBitmap(
-                result, 0, 0, result.getWidth(), result.getHeight(), photo.upright(), false)
-            : result;
+                blended, 0, 0, result.getWidth(), result.getHeight(), photo.upright(), false)
+            : blended;
     try (OutputStream output = new FileOutputStream(file)) {
       if (!pixels.compress(
           png ? Bitmap.CompressFormat.PNG : Bitmap.CompressFormat.JPEG, QUALITY, output)) {

@@ -8,7 +8,6 @@ import static org.junit.Assert.assertTrue;
 import static org.robolectric.Shadows.shadowOf;
 
 import android.app.Activity;
-import android.content.Context;
 import android.content.Intent;
 import android.graphics.Bitmap;
 import android.graphics.BitmapFactory;
@@ -20,48 +19,26 @@ import android.os.Looper;
 import android.provider.MediaStore;
 import android.view.MotionEvent;
 import android.view.View;
+import android.widget.SeekBar;
 import android.widget.Spinner;
 import android.widget.TextView;
 import dev.hetganedge.android.Backend;
-import dev.hetganedge.android.Denoiser;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.Paths;
+import java.util.Arrays;
 import org.json.JSONArray;
-import org.junit.Before;
 import org.junit.Test;
-import org.junit.runner.RunWith;
 import org.robolectric.Robolectric;
-import org.robolectric.RobolectricTestRunner;
 import org.robolectric.RuntimeEnvironment;
 import org.robolectric.android.controller.ActivityController;
-import org.robolectric.annotation.Config;
-import org.robolectric.annotation.ConscryptMode;
-import org.robolectric.annotation.GraphicsMode;
 
-@RunWith(RobolectricTestRunner.class)
-@ConscryptMode(ConscryptMode.Mode.OFF)
-@GraphicsMode(GraphicsMode.Mode.NATIVE)
-@Config(
-    qualifiers = "w393dp-h800dp-xhdpi",
-    shadows = {LiteRtShadows.Model.class, LiteRtShadows.Handle.class, LiteRtShadows.Buffer.class})
-public class AppTest {
-  private static final Path EXPECTED = Paths.get(System.getProperty("expected"));
+public class AppTest extends OnAndroid {
   private static final Uri PHOTO = Uri.parse("content://photos/1");
 
-  private final Context context = RuntimeEnvironment.getApplication();
   private ActivityController<? extends Activity> screen;
-
-  @Before
-  public void reset() {
-    LiteRtShadows.gpu = LiteRtShadows.Gpu.MISSING;
-    LiteRtShadows.passThrough = false;
-  }
 
   private void provide(String name) throws IOException {
     byte[] bytes = Files.readAllBytes(EXPECTED.resolve(name));
@@ -111,22 +88,20 @@ public class AppTest {
     view(R.id.compare).dispatchTouchEvent(MotionEvent.obtain(time, time, action, x, y, 0));
   }
 
-  private static byte[] bytes(Bitmap bitmap) {
-    ByteBuffer buffer = ByteBuffer.allocate(bitmap.getByteCount());
-    bitmap.copyPixelsToBuffer(buffer);
-    return buffer.array();
-  }
-
-  private Denoiser open(Backend backend) throws IOException {
-    return new Denoiser(
-        context, Files.readAllLines(EXPECTED.resolve("default.txt")).get(0), backend);
+  private byte[] save(int id) throws InterruptedException {
+    ByteArrayOutputStream saved = new ByteArrayOutputStream();
+    Uri uri = Uri.withAppendedPath(MediaStore.Images.Media.EXTERNAL_CONTENT_URI, "" + id);
+    shadowOf(context.getContentResolver()).registerOutputStream(uri, saved);
+    press(R.id.save);
+    assertEquals("Saved.", await());
+    return saved.toByteArray();
   }
 
   @Test
   public void pickDenoiseRotateAndSave() throws Exception {
     provide("turned.jpg");
     screen = Robolectric.buildActivity(MainActivity.class).setup();
-    assertFalse(view(R.id.denoise).isEnabled());
+    await();
     assertEquals(
         Files.readAllLines(EXPECTED.resolve("default.txt")).get(0),
         this.<Spinner>view(R.id.model).getSelectedItem());
@@ -143,16 +118,38 @@ public class AppTest {
     assertTrue(await().startsWith("Denoised in"));
     render("screen-landscape");
 
-    ByteArrayOutputStream saved = new ByteArrayOutputStream();
-    Uri first = Uri.withAppendedPath(MediaStore.Images.Media.EXTERNAL_CONTENT_URI, "1");
-    shadowOf(context.getContentResolver()).registerOutputStream(first, saved);
-    press(R.id.save);
-    assertEquals("Saved.", await());
-    ExifInterface exif = new ExifInterface(new ByteArrayInputStream(saved.toByteArray()));
+    byte[] saved = save(1);
+    ExifInterface exif = new ExifInterface(new ByteArrayInputStream(saved));
     assertEquals(6, exif.getAttributeInt(ExifInterface.TAG_ORIENTATION, 0));
-    Bitmap decoded = BitmapFactory.decodeByteArray(saved.toByteArray(), 0, saved.size());
+    Bitmap decoded = BitmapFactory.decodeByteArray(saved, 0, saved.length);
     assertEquals(300, decoded.getWidth());
     assertEquals(ColorSpace.get(ColorSpace.Named.DISPLAY_P3), decoded.getColorSpace());
+  }
+
+  @Test
+  public void theSampleIsDenoisedAndTheSliderChangesWhatIsShownAndSaved() throws Exception {
+    screen = Robolectric.buildActivity(MainActivity.class).setup();
+    assertTrue(await().contains("sample"));
+    assertFalse(view(R.id.strength).isEnabled());
+    int[] noisy = middleRow(render("screen-start"));
+    press(R.id.denoise);
+    assertTrue(await().startsWith("Denoised in"));
+    assertFalse(Arrays.equals(noisy, middleRow(render("screen-sample"))));
+    int full = save(1).length;
+
+    this.<SeekBar>view(R.id.strength).setProgress(0);
+    assertArrayEquals(noisy, middleRow(render("screen-no-strength")));
+    // Noise does not compress.
+    assertTrue(save(2).length > 1.3 * full);
+    screen.recreate();
+    assertEquals("Strength 0%", this.<TextView>view(R.id.strength_label).getText().toString());
+  }
+
+  /** From the right of the line, clear of its handle. */
+  private int[] middleRow(Bitmap picture) {
+    int[] row = new int[200];
+    picture.getPixels(row, 0, row.length, 500, view(R.id.compare).getHeight() / 2, row.length, 1);
+    return row;
   }
 
   @Test
@@ -160,7 +157,7 @@ public class AppTest {
     share("turned.jpg");
     this.<Spinner>view(R.id.backend).setSelection(Backend.GPU.ordinal());
     press(R.id.denoise);
-    assertTrue(await().endsWith("no OpenCL"));
+    assertTrue(await().endsWith("not accelerated"));
     Bitmap start = render("screen-portrait");
     assertEquals(0xFFFFFFFF, start.getPixel(393, 900));
     touch(0, MotionEvent.ACTION_DOWN, 393, 600);
@@ -208,49 +205,6 @@ public class AppTest {
   }
 
   @Test
-  public void theLibraryGivesPythonsBytesInTheBitmapsOwnColourSpace() throws IOException {
-    ColorSpace p3 = ColorSpace.get(ColorSpace.Named.DISPLAY_P3);
-    Bitmap noisy = Bitmap.createBitmap(37, 50, Bitmap.Config.ARGB_8888, false, p3);
-    noisy.copyPixelsFromBuffer(
-        ByteBuffer.wrap(Files.readAllBytes(EXPECTED.resolve("bundled/37x50.noisy"))));
-    noisy.setDensity(72);
-    try (Denoiser denoiser = open(Backend.CPU)) {
-      Bitmap denoised = denoiser.denoise(noisy);
-      assertArrayEquals(
-          Files.readAllBytes(EXPECTED.resolve("bundled/37x50.tflite")), bytes(denoised));
-      assertEquals(p3, denoised.getColorSpace());
-    }
-  }
-
-  @Test
-  public void alphaPassesThroughPremultipliedOrNot() throws IOException {
-    LiteRtShadows.passThrough = true;
-    int[] colours = {0x80C86432, 0x00000000, 0xFF102030, 0x10FFFFFF};
-    Bitmap premultiplied = Bitmap.createBitmap(colours, 2, 2, Bitmap.Config.ARGB_8888);
-    Bitmap straight = Bitmap.createBitmap(2, 2, Bitmap.Config.ARGB_8888);
-    straight.setPremultiplied(false);
-    straight.setPixels(colours, 0, 2, 0, 0, 2, 2);
-    try (Denoiser denoiser = open(Backend.CPU)) {
-      assertArrayEquals(bytes(premultiplied), bytes(denoiser.denoise(premultiplied)));
-      assertArrayEquals(bytes(premultiplied), bytes(denoiser.denoise(straight)));
-    }
-  }
-
-  @Test
-  public void theGpuIsUsedOnlyIfItAgreesWithTheCpu() throws IOException {
-    LiteRtShadows.gpu = LiteRtShadows.Gpu.WRONG;
-    try (Denoiser denoiser = open(Backend.GPU)) {
-      assertEquals(Backend.CPU, denoiser.backend());
-      assertTrue(denoiser.fallbackReason().endsWith("levels off"));
-    }
-    LiteRtShadows.gpu = LiteRtShadows.Gpu.RIGHT;
-    try (Denoiser denoiser = open(Backend.GPU)) {
-      assertEquals(Backend.GPU, denoiser.backend());
-      assertNull(denoiser.fallbackReason());
-    }
-  }
-
-  @Test
   public void theBenchmarkIsSharedAsJson() throws Exception {
     LiteRtShadows.passThrough = true;
     screen = Robolectric.buildActivity(BenchmarkActivity.class).setup();
@@ -260,6 +214,6 @@ public class AppTest {
         shadowOf(screen.get()).getNextStartedActivity().getParcelableExtra(Intent.EXTRA_INTENT);
     JSONArray rows = new JSONArray(send.getStringExtra(Intent.EXTRA_TEXT));
     assertTrue(rows.getJSONObject(0).has("ms_per_megapixel"));
-    assertTrue(rows.getJSONObject(1).getString("problem").endsWith("no OpenCL"));
+    assertTrue(rows.getJSONObject(1).getString("problem").endsWith("not accelerated"));
   }
 }

@@ -1,29 +1,29 @@
 package dev.hetganedge.demo;
 
+import android.content.Context;
 import android.content.res.AssetManager;
 import com.google.ai.edge.litert.Accelerator;
 import com.google.ai.edge.litert.CompiledModel;
+import com.google.ai.edge.litert.CompiledModel.GpuOptions;
+import com.google.ai.edge.litert.Environment;
 import com.google.ai.edge.litert.JniHandle;
 import com.google.ai.edge.litert.LiteRtException;
+import com.google.ai.edge.litert.NpuAcceleratorProvider;
 import com.google.ai.edge.litert.Status;
 import com.google.ai.edge.litert.TensorBuffer;
 import dev.hetganedge.core.DesktopLiteRt;
 import dev.hetganedge.core.ModelCard;
 import java.io.IOException;
 import java.util.List;
+import java.util.Set;
 import org.robolectric.annotation.Implementation;
 import org.robolectric.annotation.Implements;
 import org.robolectric.shadow.api.Shadow;
 
 /** Stands in for LiteRT's JNI layer, which is built only for Android, with desktop LiteRT. */
 public final class LiteRtShadows {
-  enum Gpu {
-    MISSING,
-    WRONG,
-    RIGHT
-  }
-
-  static volatile Gpu gpu;
+  /** What the phone has, of "OPENCL", "OPENGL" and "NPU". */
+  static volatile Set<String> phone;
 
   /** Skips the model, for tests of what surrounds it on large photos. */
   static volatile boolean passThrough;
@@ -38,11 +38,19 @@ public final class LiteRtShadows {
 
     @Implementation
     protected static CompiledModel create(
-        AssetManager assets, String file, CompiledModel.Options options)
+        AssetManager assets, String file, CompiledModel.Options options, Environment environment)
         throws IOException, LiteRtException {
-      boolean onGpu = options.getAccelerators().contains(Accelerator.GPU);
-      if (onGpu && gpu == Gpu.MISSING) {
-        throw new LiteRtException(Status.values()[1], "no OpenCL");
+      Set<Accelerator> asked = options.getAccelerators();
+      String processor = "CPU";
+      if (asked.contains(Accelerator.GPU)) {
+        boolean openGl = options.getGpuOptions().getBackend() == GpuOptions.Backend.OPENGL;
+        processor = openGl ? "OPENGL" : "OPENCL";
+      } else if (asked.contains(Accelerator.NPU)) {
+        processor = "NPU";
+      }
+      // As in LiteRT, it is an error only if the CPU may not take what is left.
+      if (!phone.contains(processor) && !asked.contains(Accelerator.CPU)) {
+        throw new LiteRtException(Status.values()[1], "Some ops are not accelerated");
       }
       ModelCard card =
           new ModelCard(new String(assets.open(file.replace(".tflite", ".json")).readAllBytes()));
@@ -51,7 +59,8 @@ public final class LiteRtShadows {
       shadow.runtime =
           new DesktopLiteRt(
               assets.open(file).readAllBytes(), 1, card.tile, card.tile, card.channels);
-      shadow.wrong = onGpu && gpu == Gpu.WRONG;
+      // LiteRT's OpenCL delegate neither reads nor writes int8 inputs and outputs.
+      shadow.wrong = processor.equals("OPENCL") && card.integer;
       return model;
     }
 
@@ -75,6 +84,22 @@ public final class LiteRtShadows {
       byte[] input = Shadow.<Buffer>extract(inputs.get(0)).bytes;
       Shadow.<Buffer>extract(outputs.get(0)).bytes =
           wrong || passThrough ? input : runtime.run(input);
+    }
+  }
+
+  @Implements(value = Environment.class, isInAndroidSdk = false)
+  public static class Runtime extends Handle {
+    @Implementation
+    protected static void __staticInitializer__() {}
+
+    @Implementation
+    protected static Environment create() {
+      return Shadow.newInstanceOf(Environment.class);
+    }
+
+    @Implementation
+    protected static Environment create(Context context, NpuAcceleratorProvider libraries) {
+      return create();
     }
   }
 

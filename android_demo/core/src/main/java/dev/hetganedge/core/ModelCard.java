@@ -1,6 +1,7 @@
 package dev.hetganedge.core;
 
 import java.io.IOException;
+import java.util.Locale;
 import org.json.JSONException;
 import org.json.JSONObject;
 
@@ -14,8 +15,13 @@ public final class ModelCard {
   public final int stride;
   public final int halo;
 
-  /** Whether the files take 8-bit pixels, rather than floats from 0 to 1. */
+  /** Whether the TFLite file takes 8-bit pixels, rather than floats from 0 to 1. */
   public final boolean integer;
+
+  /** The same of the ONNX file. */
+  final boolean onnxInteger;
+
+  final Fill fill;
 
   public ModelCard(String json) throws IOException {
     try {
@@ -28,7 +34,9 @@ public final class ModelCard {
       stride = card.getInt("stride");
       halo = card.getInt("halo");
       integer = card.getString("tflite_type").equals("int8");
-    } catch (JSONException e) {
+      onnxInteger = card.getString("onnx_type").equals("uint8");
+      fill = Fill.valueOf(card.optString("fill", "symmetric").toUpperCase(Locale.ROOT));
+    } catch (JSONException | IllegalArgumentException e) {
       throw new IOException("Not a model card: " + e.getMessage(), e);
     }
     boolean sized = stride > 0 && halo >= 0 && tile > 2L * halo && tile <= LARGEST_TILE;

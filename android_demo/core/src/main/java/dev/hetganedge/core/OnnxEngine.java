@@ -18,7 +18,7 @@ public final class OnnxEngine implements Engine {
   private final long[] shape;
 
   public OnnxEngine(byte[] model, ModelCard card, int threads) throws IOException {
-    integer = card.integer;
+    integer = card.onnxInteger;
     shape = new long[] {1, card.tile, card.tile, card.channels};
     try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
       environment.setTelemetry(false);

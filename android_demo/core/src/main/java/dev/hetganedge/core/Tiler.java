@@ -48,11 +48,11 @@ public final class Tiler {
     // A grey model takes red, green and blue in turn.
     for (int first = 0; first < 3; first += channels) {
       for (int y = 0, i = 0; y < height; y++) {
-        int line = mirror(y, realHeight) * realWidth;
-        for (int x = 0; x < width; x++) {
-          int at = (line + mirror(x, realWidth)) * 4 + first;
-          for (int c = 0; c < channels; c++) {
-            noisy[i++] = rgba[at + c];
+        int line = card.fill.source(y, realHeight);
+        for (int x = 0; x < width; x++, i += channels) {
+          int across = card.fill.source(x, realWidth);
+          for (int c = 0; c < channels && line >= 0 && across >= 0; c++) {
+            noisy[i + c] = rgba[(line * realWidth + across) * 4 + first + c];
           }
         }
       }
@@ -67,13 +67,5 @@ public final class Tiler {
       }
     }
     target.write(column.from, row.from, column.to - column.from, row.to - row.from, kept);
-  }
-
-  private static int mirror(int index, int length) {
-    if (index < length) {
-      return index;
-    }
-    int folded = index % (2 * length);
-    return Math.min(folded, 2 * length - 1 - folded);
   }
 }

@@ -5,11 +5,11 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.function.UnaryOperator;
 import org.junit.Test;
@@ -88,17 +88,15 @@ public class TilerTest {
     ModelCard card = card(model);
     Path folder = EXPECTED.resolve(model);
     byte[] file = Files.readAllBytes(folder.resolve("model." + kind));
-    File[] inputs = folder.toFile().listFiles((parent, name) -> name.endsWith(".noisy"));
-    assertTrue(inputs.length >= 4);
+    List<Case> cases = Case.of(folder, kind);
+    assertTrue(cases.size() >= 5);
     try (Engine engine = kind.equals("onnx") ? new OnnxEngine(file, card, 1) : liteRt(file, card)) {
-      for (File input : inputs) {
-        String size = input.getName().replace(".noisy", "");
-        Rgba noisy =
-            new Rgba(Integer.parseInt(size.split("x")[0]), Files.readAllBytes(input.toPath()));
-        Rgba denoised = new Rgba(noisy.width, new byte[noisy.bytes.length]);
+      for (Case each : cases) {
+        Rgba noisy = new Rgba(each.width, each.noisy);
+        Rgba denoised = new Rgba(each.width, new byte[each.noisy.length]);
         new Tiler(card, engine).denoise(noisy, denoised, Progress.NONE);
-        assertArrayEquals(
-            size, Files.readAllBytes(folder.resolve(size + "." + kind)), denoised.bytes);
+        each.strength.blend(noisy, denoised, denoised);
+        assertArrayEquals(each.name, each.expected, denoised.bytes);
       }
     }
   }
@@ -118,6 +116,13 @@ public class TilerTest {
   public void aGreyModelGivesPythonsBytes() throws IOException {
     assertSameBytes("grey", "tflite");
     assertSameBytes("grey", "onnx");
+  }
+
+  @Test
+  public void eachFillGivesPythonsBytes() throws IOException {
+    for (String fill : List.of("reflect", "replicate", "zeros")) {
+      assertSameBytes(fill, "onnx");
+    }
   }
 
   @Test
@@ -150,6 +155,14 @@ public class TilerTest {
     assertThrows(
         CancellationException.class, () -> tiler.denoise(image, image, (done, total) -> done < 2));
     assertEquals(2, runs[0]);
+  }
+
+  @Test
+  public void aStrengthOutOfRangeIsRefused() {
+    for (double strength : new double[] {-0.1, 1.1, Double.NaN}) {
+      assertThrows(IllegalArgumentException.class, () -> new Strength(strength, 1));
+      assertThrows(IllegalArgumentException.class, () -> new Strength(1, strength));
+    }
   }
 
   @Test

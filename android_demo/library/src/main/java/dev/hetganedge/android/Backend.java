@@ -6,7 +6,9 @@ public enum Backend {
   /** LiteRT on the GPU, if it takes the whole model and agrees with the CPU on a test tile. */
   GPU,
   /** ONNX Runtime on the CPU. The app must include it, and the model's {@code .onnx} file. */
-  ONNX;
+  ONNX,
+  /** LiteRT on the NPU, on the same terms as the GPU. The app must include the chip's plug-in. */
+  NPU;
 
   /** Whether the app includes this back end's runtime. */
   public boolean isIncluded() {

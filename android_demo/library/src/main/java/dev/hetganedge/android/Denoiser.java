@@ -9,6 +9,7 @@ import dev.hetganedge.core.Engine;
 import dev.hetganedge.core.ModelCard;
 import dev.hetganedge.core.OnnxEngine;
 import dev.hetganedge.core.Progress;
+import dev.hetganedge.core.Strength;
 import dev.hetganedge.core.TestTile;
 import dev.hetganedge.core.Tiler;
 import java.io.ByteArrayOutputStream;
@@ -19,9 +20,13 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.StringJoiner;
 
 /** Bitmap in, bitmap out. Open, use and close it on one thread, which is not the main one. */
 public final class Denoiser implements Closeable {
+  /** The model that the library holds. */
+  public static final String DEFAULT_MODEL = "edge-photo.int8";
+
   /** More than this would reach a phone's slow cores, which the others then wait for. */
   private static final int MOST_THREADS = 4;
 
@@ -44,6 +49,11 @@ public final class Denoiser implements Closeable {
     return names;
   }
 
+  /** The default model, on the CPU. */
+  public Denoiser(Context context) throws IOException {
+    this(context, DEFAULT_MODEL, Backend.CPU);
+  }
+
   /** Loads the assets {@code model.json} and {@code model.tflite} or {@code model.onnx}. */
   public Denoiser(Context context, String model, Backend wanted) throws IOException {
     AssetManager assets = context.getAssets();
@@ -54,31 +64,40 @@ public final class Denoiser implements Closeable {
       backend = Backend.ONNX;
       return;
     }
-    engine = new LiteRtEngine(assets, model + ".tflite", card, false, threads);
+    Context application = context.getApplicationContext();
+    engine = new LiteRtEngine(application, model + ".tflite", card, Processor.CPU, threads);
     backend = Backend.CPU;
-    if (wanted == Backend.GPU) {
-      Engine gpu = null;
+    StringJoiner refusals = new StringJoiner("; ");
+    for (Processor processor : Processor.accelerating(wanted, card)) {
       try {
-        gpu = new LiteRtEngine(assets, model + ".tflite", card, true, threads);
-        new TestTile(card).requireAgreement(engine, gpu);
-        engine.close();
-        engine = gpu;
-        backend = Backend.GPU;
+        adopt(new LiteRtEngine(application, model + ".tflite", card, processor, threads));
+        backend = wanted;
+        return;
       } catch (IOException e) {
-        fallbackReason = e.getMessage();
-        if (gpu != null) {
-          gpu.close();
-        }
+        refusals.add(processor + ": " + e.getMessage());
       }
     }
+    fallbackReason = backend == wanted ? null : refusals.toString();
   }
 
-  /** The back end in use, which is the CPU if the GPU was asked for and failed. */
+  /** Replaces the CPU's engine, if {@code accelerated} agrees with it. */
+  private void adopt(Engine accelerated) throws IOException {
+    try {
+      new TestTile(card).requireAgreement(engine, accelerated);
+    } catch (IOException e) {
+      accelerated.close();
+      throw e;
+    }
+    engine.close();
+    engine = accelerated;
+  }
+
+  /** The back end in use, which is the CPU if the GPU or NPU was asked for and failed. */
   public Backend backend() {
     return backend;
   }
 
-  /** Why the GPU is not in use, or null if the back end is the one that was asked for. */
+  /** Why the back end that was asked for is not in use, or null if it is. */
   public String fallbackReason() {
     return fallbackReason;
   }
@@ -89,10 +108,26 @@ public final class Denoiser implements Closeable {
   }
 
   public Bitmap denoise(Bitmap noisy, Progress progress) throws IOException {
+    return denoise(noisy, Strength.FULL, progress);
+  }
+
+  public Bitmap denoise(Bitmap noisy, Strength strength, Progress progress) throws IOException {
     BitmapRaster source = BitmapRaster.of(noisy);
     BitmapRaster target = source.blankCopy();
-    target.bitmap.setDensity(noisy.getDensity());
     new Tiler(card, engine).denoise(source, target, progress);
+    if (!strength.isFull()) {
+      strength.blend(source, target, target);
+    }
+    target.bitmap.setDensity(noisy.getDensity());
+    return target.bitmap;
+  }
+
+  /** A new bitmap at another strength, from a result at full strength. It runs no model. */
+  public static Bitmap blend(Bitmap noisy, Bitmap denoised, Strength strength) {
+    BitmapRaster source = BitmapRaster.of(noisy);
+    BitmapRaster target = source.blankCopy();
+    strength.blend(source, BitmapRaster.of(denoised), target);
+    target.bitmap.setDensity(noisy.getDensity());
     return target.bitmap;
   }
 

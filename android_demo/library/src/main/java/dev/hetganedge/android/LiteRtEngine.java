@@ -1,8 +1,8 @@
 package dev.hetganedge.android;
 
-import android.content.res.AssetManager;
-import com.google.ai.edge.litert.Accelerator;
+import android.content.Context;
 import com.google.ai.edge.litert.CompiledModel;
+import com.google.ai.edge.litert.Environment;
 import com.google.ai.edge.litert.LiteRtException;
 import com.google.ai.edge.litert.TensorBuffer;
 import dev.hetganedge.core.Engine;
@@ -12,25 +12,26 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Runs a {@code .tflite} asset on the CPU, or wholly on the GPU. */
+/** Runs a {@code .tflite} asset on one processor. */
 final class LiteRtEngine implements Engine {
-  private final AssetManager assets;
+  private final Context context;
   private final String file;
   private final ModelCard card;
-  private final boolean gpu;
+  private final Processor processor;
   private final int threads;
   private final List<TensorBuffer> inputs = new ArrayList<>();
   private final List<TensorBuffer> outputs = new ArrayList<>();
+  private Environment environment;
   private CompiledModel model;
   private int height;
   private int width;
 
-  LiteRtEngine(AssetManager assets, String file, ModelCard card, boolean gpu, int threads)
+  LiteRtEngine(Context context, String file, ModelCard card, Processor processor, int threads)
       throws IOException {
-    this.assets = assets;
+    this.context = context;
     this.file = file;
     this.card = card;
-    this.gpu = gpu;
+    this.processor = processor;
     this.threads = threads;
     load(card.tile, card.tile);
   }
@@ -40,15 +41,10 @@ final class LiteRtEngine implements Engine {
       return;
     }
     close();
-    CompiledModel.Options options =
-        new CompiledModel.Options(gpu ? Accelerator.GPU : Accelerator.CPU);
-    if (gpu) {
-      options = options.disableAutoFallbackToCpu();
-    } else {
-      options.setCpuOptions(new CompiledModel.CpuOptions(threads, null, null));
-    }
     try {
-      model = CompiledModel.create(assets, file, options);
+      environment = processor.environment(context);
+      model =
+          CompiledModel.create(context.getAssets(), file, processor.options(threads), environment);
       if (height != card.tile || width != card.tile) {
         model.resizeInputTensorNonStrict("noisy", new int[] {1, height, width, card.channels});
       }
@@ -65,7 +61,7 @@ final class LiteRtEngine implements Engine {
   @Override
   public boolean resize(int height, int width) throws IOException {
     boolean whole = height == card.tile && width == card.tile;
-    if (!whole && !gpu) {
+    if (!whole && processor == Processor.CPU) {
       try {
         load(height, width);
         run(new byte[height * width * card.channels]);
@@ -110,6 +106,10 @@ final class LiteRtEngine implements Engine {
     if (model != null) {
       model.close();
       model = null;
+    }
+    if (environment != null) {
+      environment.close();
+      environment = null;
     }
   }
 }
