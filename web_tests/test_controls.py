@@ -106,6 +106,7 @@ def test_a_file_that_is_no_image_gets_a_message_and_loses_nothing(visit, folder,
     before = visitor.result()
     Image.new("1", (9000, 8000)).save(tmp_path / "huge.png")
     files = {"notes.jpg": b"Not a photo", "empty.png": b"", "cut.png": photo.read_bytes()[:30]}
+    files["half.jpg"] = save_image(tmp_path / "whole.jpg", before).read_bytes()[:9000]
     for name, contents in files.items():
         visitor.pick({"name": name, "mimeType": "image/jpeg", "buffer": contents})
         assert visitor.finish().startswith(f"{name}: This browser cannot read that file as an im")
