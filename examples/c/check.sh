@@ -32,15 +32,16 @@ include=$(sed -n 's/^ORT_INCLUDE:PATH=//p' "$work/CMakeCache.txt")
 "$work/test_c"
 "$work/test_cpp"
 
+models=(strided grey reflect replicate zeros)
 if [ -z "$expected" ]; then
     expected=$work/expected
-    (cd ../.. && python -m tests.expected_outputs "$expected" strided grey)
+    (cd ../.. && python -m tests.expected_outputs "$expected" "${models[@]}")
 fi
 # ONNX Runtime's CPU detection leaks 32 bytes, once.
 echo leak:cpuinfo_ >"$work/leaks"
 export LSAN_OPTIONS=suppressions=$work/leaks:print_suppressions=0
 cases=0
-for folder in "$expected"/{strided,grey}; do
+for folder in "${models[@]/#/$expected/}"; do
     while read -r _ _ _ noisy wanted; do
         for program in denoise denoise_cpp; do
             "$work/$program" "$folder/model.onnx" "$folder/$noisy" "$work/result.ppm"
@@ -50,7 +51,7 @@ for folder in "$expected"/{strided,grey}; do
         cases=$((cases + 1))
     done < <(grep '^onnx 1 1 ' "$folder/cases.txt")
 done
-[ "$cases" -ge 10 ]
+[ "$cases" -ge 25 ]
 
 # refused MESSAGE ARGUMENT...
 refused() {
