@@ -36,8 +36,10 @@ public final class ModelCard {
       integer = card.getString("tflite_type").equals("int8");
       onnxInteger = card.getString("onnx_type").equals("uint8");
       fill = Fill.valueOf(card.optString("fill", "symmetric").toUpperCase(Locale.ROOT));
-    } catch (JSONException | IllegalArgumentException e) {
+    } catch (JSONException e) {
       throw new IOException("Not a model card: " + e.getMessage(), e);
+    } catch (IllegalArgumentException e) {
+      throw new IOException("The model card's fill is not one that this library knows", e);
     }
     boolean sized = stride > 0 && halo >= 0 && tile > 2L * halo && tile <= LARGEST_TILE;
     if (!sized || tile % stride != 0 || halo % stride != 0 || (channels != 1 && channels != 3)) {
