@@ -29,6 +29,9 @@ public final class ModelCard {
       if (card.getInt("format") > FORMAT) {
         throw new IOException("The model card needs a newer version of this library");
       }
+      if (card.has("signature")) {
+        throw new IOException("This library runs only models from one image to one of its size");
+      }
       channels = card.getInt("channels");
       tile = card.getInt("tile");
       stride = card.getInt("stride");

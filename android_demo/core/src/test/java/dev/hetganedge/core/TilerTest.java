@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.function.UnaryOperator;
+import org.json.JSONObject;
 import org.junit.Test;
 
 /** The core with real runtimes and real files, against what `hetgan-edge denoise` wrote. */
@@ -173,6 +174,10 @@ public class TilerTest {
         () -> new ModelCard(good.replaceFirst("\"halo\": \\d+", "\"halo\": 999")));
     assertThrows(
         IOException.class, () -> new ModelCard(good.replace("\"format\": 1", "\"format\": 2")));
+    for (String key : List.of("signature", "fill")) {
+      String other = new JSONObject(good).put(key, "unknown").toString();
+      assertThrows(key, IOException.class, () -> new ModelCard(other));
+    }
     assertThrows(IOException.class, () -> new ModelCard(good.substring(0, 40)));
   }
 }
