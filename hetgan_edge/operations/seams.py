@@ -20,22 +20,35 @@ NEGLIGIBLE = 0.01
 def measure_halo(graph: Graph, calibration: Calibration) -> tuple[int, float]:
     """The halo, and the dB that two tiles with it lose against one run on the whole image.
 
-    The tiles hold different scenes, so their statistics differ as those of a photo's parts do.
+    For the cost, the tiles hold different scenes, so
+    their statistics differ as those of a photo's parts do.
     """
     geometry, side = measure_geometry(graph), usable_side(graph, SCENE_SIDE)
     noisy, clean = (
-        torch.from_numpy(np.hstack(list(scenes))).permute(2, 0, 1)[None]
+        torch.from_numpy(np.ascontiguousarray(scenes)).permute(0, 3, 1, 2)
         for scenes in calibration.patches(2, side, seed=0)
     )
+    widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
+    halos = sorted({round_up(width, geometry.stride) for width in widths})
+    # A scene and its mirror image have the same statistics, so only the seam counts.
+    mirrored = [torch.cat([scenes[:1], scenes[:1].flip(3)], 3) for scenes in (noisy, clean)]
+    drops = _drops(graph, mirrored[0], mirrored[1], halos)
+    halo = next(halo for halo in halos if drops[halo] <= drops[halos[-1]] + NEGLIGIBLE)
+    unlike = [torch.cat([scenes[:1], scenes[1:]], 3) for scenes in (noisy, clean)]
+    return halo, _drops(graph, unlike[0], unlike[1], [halo])[halo]
+
+
+def _drops(graph: Graph, noisy: Tensor, clean: Tensor, halos: list[int]) -> dict[int, float]:
+    """For each halo, what cutting the image in half costs."""
 
     def psnr(output: Tensor) -> float:
         return float(-10 * (output.clamp(0, 1) - clean).square().mean().add(1e-10).log10())
 
-    whole, drops, scale = psnr(run(graph, noisy)), {}, graph.signature.scale
-    widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
-    for halo in sorted({round_up(width, geometry.stride) for width in widths}):
+    whole, side, scale = psnr(run(graph, noisy)), noisy.shape[3] // 2, graph.signature.scale
+    drops = {}
+    for halo in halos:
         left, right = run(graph, noisy[..., : side + halo]), run(graph, noisy[..., side - halo :])
-        joined = torch.cat([left[..., : side * scale], right[..., halo * scale :]], 3)
-        drops[halo] = whole - psnr(joined)
-    halo = min(halo for halo, drop in drops.items() if drop <= drops[max(drops)] + NEGLIGIBLE)
-    return halo, drops[halo]
+        drops[halo] = whole - psnr(
+            torch.cat([left[..., : side * scale], right[..., halo * scale :]], 3)
+        )
+    return drops
