@@ -15,7 +15,7 @@ from hetgan_edge.quant.ranges import bounded
 
 
 def prepare(graph: ir.Graph) -> ir.Graph:
-    return keep_statistics_float(place_clamps(graph))
+    return free_gains(keep_statistics_float(place_clamps(graph)))
 
 
 def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) -> ir.Graph:
@@ -68,6 +68,23 @@ def keep_statistics_float(graph: ir.Graph) -> ir.Graph:
         if _light(node.op) and readers and readers <= floats:
             floats.add(node.output)
     return _kept_float(graph, floats)
+
+
+def free_gains(graph: ir.Graph) -> ir.Graph:
+    """Put a float scale before each normalisation, to undo what equalisation does to its input.
+
+    Otherwise a normalisation would pin the gains of the whole residual stream that it reads.
+    """
+    nodes, scaled = [], {}
+    for node in graph.nodes:
+        inputs = (scaled.get(name, name) if node.keep_float else name for name in node.inputs)
+        nodes.append(replace(node, inputs=tuple(inputs)))
+        readers = graph.consumers[node.output]
+        if not node.keep_float and any(r.keep_float and isinstance(r.op, Reduce) for r in readers):
+            scaled[node.output] = name = f"{node.output}:scaled"
+            identity = ir.channel_map(np.ones(graph.shapes[node.output].channels))
+            nodes.append(ir.Node(identity, (node.output,), name, keep_float=True))
+    return replace(graph, nodes=tuple(nodes))
 
 
 def _light(op: ir.Op) -> bool:
