@@ -4,6 +4,7 @@ The model is traced at one probe size. Whatever does not depend on pixel values 
 shapes, sizes to pad to) is evaluated as a constant, so static and dynamic exports read alike.
 """
 
+import math
 from contextlib import suppress
 
 import numpy as np
@@ -12,7 +13,7 @@ from onnx import TensorProto
 
 from hetgan_edge.converters.onnx_file import image_inputs, opset
 from hetgan_edge.converters.onnx_trace import FLOATS, Trace
-from hetgan_edge.converters.refusals import already_quantized
+from hetgan_edge.converters.refusals import already_quantized, require_small
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.ir import Graph
 
@@ -27,6 +28,7 @@ OLDEST_OPSET = 11
 def read_onnx(model: onnx.ModelProto, source: object) -> Graph:
     """The simplified graph of `model`. An error names `source`, and every layer at fault."""
     values, image = image_inputs(model, source)
+    require_small(sum(math.prod(tensor.dims) for tensor in model.graph.initializer), source)
     if any(node.op_type.endswith("QuantizeLinear") for node in model.graph.node):
         raise already_quantized(source)
     if others := {value.type.tensor_type.elem_type for value in values}.difference(FLOATS):

@@ -10,6 +10,9 @@ NOT_SUPPORTED = "this operator is not supported"
 
 NAMES_SHOWN = 6
 
+# Three times the largest common denoiser. Conversion holds about ten copies of them.
+MOST_WEIGHTS = 100_000_000
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -31,6 +34,14 @@ def refuse(source: object, refusals: Iterable[Refusal]) -> InputError:
         f"{source}: {'; '.join(parts)}. Replace these with layers that docs/sources.md lists, "
         "or move them out of the model into your app, and export it again"
     )
+
+
+def require_small(weights: int, source: object) -> None:
+    if weights > MOST_WEIGHTS:
+        raise InputError(
+            f"{source}: has about {weights / 1e6:.0f} million weights, "
+            f"and at most {MOST_WEIGHTS / 1e6:.0f} million can be converted"
+        )
 
 
 def already_quantized(source: object) -> InputError:

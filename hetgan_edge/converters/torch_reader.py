@@ -13,13 +13,14 @@ from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.converters.refusals import already_quantized
+from hetgan_edge.converters.refusals import already_quantized, require_small
 from hetgan_edge.errors import blaming
 from hetgan_edge.graph.ir import Graph, Pair
 
 
 def frozen_copy(module: nn.Module, source: object) -> nn.Module:
     """A float32 copy on the CPU, in evaluation mode."""
+    require_small(sum(value.numel() for value in module.parameters()), source)
     kinds = (kind.__name__ for part in module.modules() for kind in type(part).__mro__)
     if any("FakeQuant" in kind for kind in kinds):
         raise already_quantized(source)

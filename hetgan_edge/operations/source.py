@@ -14,6 +14,7 @@ from hetgan_edge.converters.onnx_file import load_onnx, widened
 from hetgan_edge.converters.onnx_reader import AWKWARD_SIZE, PROBE_SIZE, read_onnx
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.pt2_file import load_pt2
+from hetgan_edge.converters.refusals import require_small
 from hetgan_edge.converters.tflite_reader import read_tflite
 from hetgan_edge.converters.torch_reader import arguments, frozen_copy, input_channels, read_module
 from hetgan_edge.data.noise import Noise
@@ -48,6 +49,9 @@ def open_source(model: str | Path | nn.Module) -> Source:
     if isinstance(model, Mapping):
         raise InputError(f"a state dict was given. {from_python('weights')}")
     path = locate(model, to_convert=True)
+    if path.suffix.lower() in (".onnx", ".tflite", ".pt2"):
+        # Before it is read. Keras's files may also hold an optimiser's state.
+        require_small(path.stat().st_size // 4, path)
     match path.suffix.lower() if path.is_file() else "":
         case ".safetensors":
             noise, graph = (

@@ -1,5 +1,6 @@
 """Rounding a convolution's weights to int8, to the nearest or with compensation."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,10 @@ from hetgan_edge.quant.saturation import least_scales, room
 # images rather than photos.
 ROUNDING_DAMPING = 0.002
 REFIT_DAMPING = 0.1
+
+LEAST_SAMPLES = 8192
+# Columns beyond a block of this many are updated by one product, not after each column.
+BLOCK = 128
 
 # In steps, by the input's bits. At 8, QAT needs room to shrink a scale.
 LARGEST_BIAS = {8: 2**24, 16: 2**29}
@@ -67,25 +72,33 @@ def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tenso
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = (covariance + ROUNDING_DAMPING * ridge)[:, order][:, :, order]
-    spread = torch.linalg.cholesky(torch.linalg.inv(damped), upper=True)
+    spread = torch.linalg.cholesky(
+        torch.cholesky_inverse(torch.linalg.cholesky(damped)), upper=True
+    )
     steps = steps[:, :, order]
     low, high = (torch.from_numpy(b).reshape(steps.shape)[:, :, order].double() for b in bounds)
-    for k in range(steps.shape[2]):
-        rounded = steps[:, :, k : k + 1].round().clamp(low[:, :, k : k + 1], high[:, :, k : k + 1])
-        excess = (steps[:, :, k : k + 1] - rounded) / spread[:, None, k, k : k + 1]
-        steps[:, :, k:] -= excess * spread[:, None, k, k:]
+    for start in range(0, steps.shape[2], BLOCK):
+        stop, excesses = min(start + BLOCK, steps.shape[2]), []
+        for k in range(start, stop):
+            column = steps[:, :, k : k + 1]
+            rounded = column.round().clamp(low[:, :, k : k + 1], high[:, :, k : k + 1])
+            excesses.append((column - rounded) / spread[:, None, k, k : k + 1])
+            steps[:, :, k:stop] -= excesses[-1] * spread[:, None, k, k:stop]
+        steps[:, :, stop:] -= torch.cat(excesses, 2) @ spread[:, start:stop, stop:]
     integers = steps[:, :, order.argsort()].round().float().reshape(op.weight.shape).numpy()
     return replace(op, weight=integers * scales[:, None, None, None], weight_scale=scales)
 
 
 def _sample(op: Conv, inputs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """At random output pixels: what the kernel sees, and `target`; each (groups, pixels, n)."""
-    count = max(8192, 12 * op.weight[0].size)
+    count, pixels = max(LEAST_SAMPLES, 12 * op.weight[0].size), (len(target), *target.shape[2:])
     rng = np.random.default_rng(0)
-    n, y, x = (
-        torch.from_numpy(rng.integers(size, size=count))[:, None, None]
-        for size in (len(target), *target.shape[2:])
-    )
+    if count > max(LEAST_SAMPLES, math.prod(pixels)):
+        # A wide layer deep in a network has fewer pixels than it would ask for.
+        places, count = list(np.indices(pixels).reshape(3, -1)), math.prod(pixels)
+    else:
+        places = [rng.integers(size, size=count) for size in pixels]
+    n, y, x = (torch.from_numpy(place)[:, None, None] for place in places)
     rows, columns = (
         torch.arange(k) * d for k, d in zip(op.weight.shape[2:], op.dilation, strict=True)
     )

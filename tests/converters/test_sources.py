@@ -157,3 +157,11 @@ def test_a_model_with_its_own_way_at_odd_sizes_says_so(tmp_path):
     onnx.save(export(smoother()), tmp_path / "plain.onnx")
     assert "sides 2 divides" in open_source(tmp_path / "own.onnx").notes[0]
     assert open_source(tmp_path / "plain.onnx").notes == ()
+
+
+def test_a_model_of_too_many_weights_is_refused_unread(tmp_path):
+    with (tmp_path / "m.onnx").open("wb") as file:
+        file.truncate(404_000_000)
+    for model in (tmp_path / "m.onnx", nn.Linear(10_000, 10_100, device="meta")):
+        with pytest.raises(InputError, match="101 million weights, and at most 100 million"):
+            open_source(model)
