@@ -14,7 +14,7 @@ from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.operations.android import assets_folder
 from hetgan_edge.operations.convention import with_convention
 from hetgan_edge.operations.destination import Destination
-from hetgan_edge.operations.exporter import FORMATS, Export, Exporter
+from hetgan_edge.operations.exporter import FORMATS, Exporter
 from hetgan_edge.operations.options import (
     Model,
     Sigma,
@@ -23,7 +23,7 @@ from hetgan_edge.operations.options import (
     given_noise,
     require_fit,
 )
-from hetgan_edge.operations.remedies import remedies
+from hetgan_edge.operations.remedies import remedies, verdict
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
 from hetgan_edge.operations.targeting import choose_target, try_on_target
@@ -184,7 +184,7 @@ def convert(
             "was tried, so no model was written. Check --sigma, or pass --allow-worse."
         )
     elif precision == "int8" and not outcome.refused:
-        notes.append(_verdict(export, evaluation, limits, bool(failures), allow_mixed))
+        notes.append(verdict(export, evaluation, limits, bool(failures), allow_mixed))
         if limits.failures(parts):
             validate = partial(evaluate_parts, images=images, noise=noise, progress=progress)
             notes += remedies(exporter, keep_float, evaluation, limits, validate)
@@ -233,24 +233,3 @@ def _attempts(precision: str, allow_mixed: bool) -> list[Setting]:
     if allow_mixed:
         raise InputError("--allow-mixed goes with --int8")
     return [find_setting(precision)]
-
-
-def _verdict(
-    export: Export, evaluation: Evaluation, limits: Limits, failed: bool, allow_mixed: bool
-) -> str:
-    budget = f"the budget of {limits.psnr:g} dB"
-    if failed:
-        advice = "a larger --max-drop" if allow_mixed else "--allow-mixed, or a larger --max-drop"
-        return f"No setting met {budget}, so no model was written. Try --calib, {advice}."
-    rows = evaluation.rows
-    loss = max(row.drop.psnr for row in rows[-2:] if row.drop)
-    worst = f"it loses {loss:z.3f} dB at worst ({evaluation.condition})"
-    verdict = f"{export.card.setting} met {budget}: {worst}."
-    if export.graph.integer:
-        return verdict
-    floats = sum(not node.integer for node in export.graph.nodes)
-    slower = rows[-2].ms_per_megapixel / rows[1].ms_per_megapixel
-    return (
-        f"{verdict} {floats} of {len(export.graph.nodes)} layers stay float, "
-        f"which NPUs may refuse; in LiteRT it takes {slower:.2f} times as long as all-integer."
-    )

@@ -1,10 +1,10 @@
-"""What would meet a budget that all-integer files missed, and what that would cost in time."""
+"""Whether `--int8` met its budget; and if not, what would, and at what cost in time."""
 
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from hetgan_edge.operations.exporter import FORMATS, Exporter, NothingToQuantizeError
+from hetgan_edge.operations.exporter import FORMATS, Export, Exporter, NothingToQuantizeError
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.validation.evaluate import Candidate, Evaluation
@@ -14,6 +14,27 @@ from hetgan_edge.validation.parts import worst_part
 # The layers to keep in float are those that cause this share of the error, up to this many.
 ERROR_SHARE = 0.8
 MOST_LAYERS = 4
+
+
+def verdict(
+    export: Export, evaluation: Evaluation, limits: Limits, failed: bool, allow_mixed: bool
+) -> str:
+    budget = f"the budget of {limits.psnr:g} dB"
+    if failed:
+        advice = "a larger --max-drop" if allow_mixed else "--allow-mixed, or a larger --max-drop"
+        return f"No setting met {budget}, so no model was written. Try --calib, {advice}."
+    rows = evaluation.rows
+    loss = max(row.drop.psnr for row in rows[-2:] if row.drop)
+    worst = f"it loses {loss:z.3f} dB at worst ({evaluation.condition})"
+    met = f"{export.card.setting} met {budget}: {worst}."
+    if export.graph.integer:
+        return met
+    floats = sum(not node.integer for node in export.graph.nodes)
+    slower = rows[-2].ms_per_megapixel / rows[1].ms_per_megapixel
+    return (
+        f"{met} {floats} of {len(export.graph.nodes)} layers stay float, "
+        f"which NPUs may refuse; in LiteRT it takes {slower:.2f} times as long as all-integer."
+    )
 
 
 def remedies(

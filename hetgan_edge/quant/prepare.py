@@ -75,7 +75,7 @@ def free_gains(graph: ir.Graph) -> ir.Graph:
 
     Otherwise a normalisation would pin the gains of the whole residual stream that it reads.
     """
-    nodes, scaled = [], {}
+    nodes, scaled = [], dict[str, str]()
     for node in graph.nodes:
         inputs = (scaled.get(name, name) if node.keep_float else name for name in node.inputs)
         nodes.append(replace(node, inputs=tuple(inputs)))

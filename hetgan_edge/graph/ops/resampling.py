@@ -10,6 +10,7 @@ from hetgan_edge.graph.ops.rules import (
     MOVES,
     Ids,
     IntegerForm,
+    Mover,
     Operator,
     Pair,
     ScaleRatio,
@@ -70,7 +71,7 @@ Coordinates = Literal["half_pixel", "asymmetric", "align_corners"]
 
 
 @dataclass(frozen=True)
-class Enlarge(Operator):
+class Enlarge(Mover):
     """Bilinear resizing by a whole `factor`."""
 
     factor: int
@@ -89,15 +90,9 @@ class Enlarge(Operator):
         start, end = ((n + centre) / self.factor - centre for n in (first, last))
         return math.floor(start), math.ceil(end)
 
-    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
-        return channel_by_channel(inputs, output)
-
-    def integer_form(self) -> IntegerForm:
-        return MOVES
-
 
 @dataclass(frozen=True)
-class Stretch(Operator):
+class Stretch(Mover):
     """Bilinear resizing from any size to the image's size over `spacing`."""
 
     spacing: int
@@ -111,12 +106,6 @@ class Stretch(Operator):
 
     def reach(self, axis: int, first: int, last: int) -> None:
         return None
-
-    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
-        return channel_by_channel(inputs, output)
-
-    def integer_form(self) -> IntegerForm:
-        return MOVES
 
 
 @dataclass(frozen=True)

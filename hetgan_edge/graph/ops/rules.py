@@ -113,3 +113,13 @@ class Operator(ABC):
 def channel_by_channel(inputs: list[Ids], output: Ids) -> Ties:
     """The ties of an operator for which f(gain * x) = gain * f(x)."""
     return [(channels, output) for channels in inputs]
+
+
+class Mover(Operator):
+    """Moves or interpolates values within their channels, so one grid serves both sides."""
+
+    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
+        return channel_by_channel(inputs, output)
+
+    def integer_form(self) -> IntegerForm:
+        return MOVES

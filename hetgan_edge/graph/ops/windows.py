@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from hetgan_edge.cards import Fill
 from hetgan_edge.graph.ops.rules import (
-    MOVES,
     Array,
     Ids,
     IntegerForm,
+    Mover,
     Operator,
     Pair,
     ScaleRatio,
     Shape,
     Ties,
-    channel_by_channel,
 )
 
 NUMPY_FILLS: dict[Fill, Any] = {
@@ -94,18 +93,8 @@ class Conv(Operator):
         return IntegerForm(ScaleRatio(0.0, 32.0, float(np.abs(self.weight).max()) / 64))
 
 
-class _KeepsValues(Operator):
-    """Gives only values that it was given, or zero, in the channels where they were."""
-
-    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
-        return channel_by_channel(inputs, output)
-
-    def integer_form(self) -> IntegerForm:
-        return MOVES
-
-
 @dataclass(frozen=True)
-class MaxPool(_KeepsValues):
+class MaxPool(Mover):
     """`padding` and `trailing` are as for `Conv`."""
 
     span: Pair
@@ -124,7 +113,7 @@ class MaxPool(_KeepsValues):
 
 
 @dataclass(frozen=True)
-class Pad(_KeepsValues):
+class Pad(Mover):
     """Adds rows and columns: `before` at the top and left, `after` at the bottom and right."""
 
     before: Pair
@@ -145,7 +134,7 @@ class Pad(_KeepsValues):
 
 
 @dataclass(frozen=True)
-class Crop(_KeepsValues):
+class Crop(Mover):
     """The inverse of `Pad`."""
 
     before: Pair
