@@ -1,7 +1,9 @@
 """`Signature`: what a model takes and gives, from its graph to its card and its tiler."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from hetgan_edge.records import Record
@@ -66,6 +68,11 @@ class Signature(Record):
 
     def output_shape(self, height: int, width: int) -> tuple[int, int, int]:
         return height * self.scale, width * self.scale, self.output_channels
+
+    def levelled(self, stacked: NDArray[Any]) -> NDArray[Any]:
+        """A copy in which each uniform input has its first pixel's value everywhere."""
+        planes = sum(each.channels for each in self.inputs if not each.uniform)
+        return np.where(np.arange(stacked.shape[2]) < planes, stacked, stacked[0, 0])
 
     def __str__(self) -> str:
         inputs = " and ".join(

@@ -50,10 +50,10 @@ def convert(
         typer.Option("--bgr/--rgb", help="The model's channel order. [default: found by trying]"),
     ] = None,
     calib: Annotated[
-        Path | None, typer.Option(help="Images to calibrate on. [default: generated]")
+        Path | None, typer.Option(help="Images or .npz to calibrate on. [default: generated]")
     ] = None,
     val: Annotated[
-        Path | None, typer.Option(help="Images to validate on. [default: scikit-image's]")
+        Path | None, typer.Option(help="Images or .npz to validate on. [default: scikit-image's]")
     ] = None,
     sigma: Sigma = None,
     max_drop: Annotated[

@@ -23,7 +23,9 @@ def validate(
     models: Annotated[list[str], typer.Argument(help=MODEL_HELP)],
     data: Annotated[
         Path | None,
-        typer.Option(help="Clean images, or noisy and clean pairs. [default: scikit-image's]"),
+        typer.Option(
+            help="Clean images, noisy and clean pairs, or .npz. [default: scikit-image's]"
+        ),
     ] = None,
     sigma: Sigma = None,
     protocol: Annotated[

@@ -6,13 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from hetgan_edge.data.arrays import Arrays, lacks_clean
 from hetgan_edge.data.dead_leaves import dead_leaves
-from hetgan_edge.data.examples import example, with_level
+from hetgan_edge.data.examples import baseline, example, photo_for, with_level
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, draw
 from hetgan_edge.data.patches import Patches
-from hetgan_edge.images.pixels import Floats, with_channels
+from hetgan_edge.images.pixels import Floats, Pixels, pad_to, with_channels
 from hetgan_edge.signature import Signature
+
+# The values of the user's arrays that are held at once.
+POOL_VALUES = 128_000_000
+
+Example = tuple[Pixels, Pixels | None]
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,18 @@ class Calibration:
     clean_targets: bool = False
     signature: Signature | None = None
 
+    @property
+    def has_clean(self) -> bool:
+        """If not, the baseline stands in for each clean patch."""
+        return not lacks_clean(self.samples[0]) if self.samples else self._model.kind != "arrays"
+
     def patches(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
-        """Noisy, as 8-bit files would hold them, and clean: (count, side, side, channels)."""
-        if self.signature and self.signature.kind != "denoiser":
-            return self._examples(self.signature, count, side, seed)
+        """Inputs (count, side, side, channels), 8-bit unless deep, and clean outputs."""
+        if self._pool or self._model.kind != "denoiser":
+            examples = self._examples(count, side, seed)
+            given = np.stack([given for given, _ in examples])
+            clean = np.stack([baseline(self._model, x) if y is None else y for x, y in examples])
+            return given if self._model.deep else as_stored(given), clean
         if self.samples:
             noisy, clean = self._crops.batch(seed, range(count), side)
             return as_stored(noisy), clean
@@ -43,22 +57,44 @@ class Calibration:
             pairs.append((as_stored(draw(self.noise, rng).add(image, rng)), image))
         return np.stack([noisy for noisy, _ in pairs]), np.stack([clean for _, clean in pairs])
 
-    def _examples(
-        self, signature: Signature, count: int, side: int, seed: int
-    ) -> tuple[Floats, Floats]:
-        rng = np.random.default_rng([seed, 1])
-        noisy, photos = self._photos.patches(count, side * signature.scale, seed)
+    def _examples(self, count: int, side: int, seed: int) -> list[Example]:
+        rng, signature = np.random.default_rng([seed, 1]), self._model
+        if self._pool:
+            order = np.resize(rng.permutation(len(self._pool)), count)
+            return [self._crop(self._pool[index], side, rng) for index in order]
+        noisy, photos = self._photos.patches(count, side * photo_for(signature)[1], seed)
         if self.samples and self.samples[0].noisy:
-            return as_stored(np.stack([*map(with_level, noisy, photos)])), photos
-        pairs = [
-            example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos
-        ]
-        given, clean = (np.stack(half) for half in zip(*pairs, strict=True))
-        return as_stored(given), clean
+            return list(zip(map(with_level, noisy, photos), photos, strict=True))
+        return [example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos]
+
+    def _crop(self, whole: Example, side: int, rng: np.random.Generator) -> Example:
+        """Neither turned nor flipped, which would change what Bayer planes or normals mean."""
+        corner = [rng.integers(max(length - side, 0) + 1) for length in whole[0].shape[:2]]
+
+        def cut(image: Pixels, scale: int) -> Pixels:
+            rows, columns = (slice(start * scale, (start + side) * scale) for start in corner)
+            return pad_to(image[rows, columns], side * scale, side * scale)
+
+        return cut(whole[0], 1), None if whole[1] is None else cut(whole[1], self._model.scale)
+
+    @cached_property
+    def _model(self) -> Signature:
+        return self.signature or Signature.of(self.channels)
+
+    @cached_property
+    def _pool(self) -> list[Example]:
+        pool: list[Example] = []
+        for index in np.random.default_rng(0).permutation(len(self.samples)):
+            if not isinstance(sample := self.samples[index], Arrays):
+                break
+            pool += sample.examples(self._model)
+            if sum(given.size for given, _ in pool) >= POOL_VALUES:
+                break
+        return pool
 
     @cached_property
     def _photos(self) -> "Calibration":
-        return Calibration(self.samples, self.channels, NO_NOISE)
+        return Calibration(self.samples, photo_for(self._model)[0], NO_NOISE)
 
     @cached_property
     def _crops(self) -> Patches:

@@ -15,6 +15,7 @@ Shot = Annotated[float, Field(gt=0, le=1)]
 Quality = Annotated[int, Field(ge=1, le=100)]
 
 STRIP_PIXELS = 500_000
+SENSOR_LEVELS = 2**14 - 1
 
 # Lighter noise than this is hardly told from a photo's own, so a range is tried from here up.
 LIGHTEST_SIGMA = 4.0
@@ -97,6 +98,33 @@ class CameraNoise(Record):
         return "simulated camera noise" + f" of shot {low:g}" * (low == high)
 
 
+class SensorNoise(Record):
+    """Shot and read noise in linear RAW. An electron is `shot` of white; `read` is in electrons."""
+
+    kind: Literal["sensor"] = "sensor"
+    shot: float = Field(default=1e-3, ge=1e-7, le=1)
+    read: float = Field(default=2.0, ge=0)
+
+    def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
+        """`clean` as a 14-bit sensor would give it, which keeps values below black."""
+
+        def noisy(strip: Floats, _: slice) -> Pixels:
+            electrons = rng.poisson(strip / self.shot) + rng.normal(0, self.read, strip.shape)
+            levels = np.rint(np.minimum(electrons * self.shot, 1) * SENSOR_LEVELS)
+            return from_float(levels / SENSOR_LEVELS, dtype)
+
+        return _in_strips(clean, noisy)
+
+    def ends(self) -> list["SensorNoise"]:
+        return [self]
+
+    def __str__(self) -> str:
+        return f"simulated sensor noise of shot {self.shot:g}"
+
+
+PlainNoise = GaussianNoise | CameraNoise | SensorNoise
+
+
 def _in_strips(image: Pixels, change: Callable[[Floats, slice], Pixels], margin: int = 0) -> Pixels:
     """Join what `change` makes of each strip of rows, which it sees with `margin` more each way."""
     step, strips = max(STRIP_PIXELS // image.shape[1], 1), []
@@ -110,9 +138,15 @@ def _kind(noise: Any) -> Any:
     return noise.get("kind", "gaussian") if isinstance(noise, dict) else getattr(noise, "kind", "")
 
 
-_Plain = Annotated[GaussianNoise, Tag("gaussian")] | Annotated[CameraNoise, Tag("camera")]
+_Plain = (
+    Annotated[GaussianNoise, Tag("gaussian")]
+    | Annotated[CameraNoise, Tag("camera")]
+    | Annotated[SensorNoise, Tag("sensor")]
+)
 _KINDS = Discriminator(
-    _kind, custom_error_type="kind", custom_error_message="kind is gaussian, camera or mixed"
+    _kind,
+    custom_error_type="kind",
+    custom_error_message="kind is gaussian, camera or mixed, or sensor for RAW",
 )
 
 
@@ -134,7 +168,7 @@ class MixedNoise(Record):
 Noise = Annotated[_Plain | Annotated[MixedNoise, Tag("mixed")], _KINDS]
 
 
-def draw(noise: Noise, rng: np.random.Generator) -> GaussianNoise | CameraNoise:
+def draw(noise: Noise, rng: np.random.Generator) -> PlainNoise:
     """The noise for one training or calibration image."""
     if not isinstance(noise, MixedNoise):
         return noise
@@ -142,12 +176,12 @@ def draw(noise: Noise, rng: np.random.Generator) -> GaussianNoise | CameraNoise:
     return noise.parts[int(np.searchsorted(shares, rng.random() * shares[-1]))].noise
 
 
-def principal(noise: Noise) -> GaussianNoise | CameraNoise:
+def principal(noise: Noise) -> PlainNoise:
     """The noise that a model is mainly for."""
     return noise.parts[0].noise if isinstance(noise, MixedNoise) else noise
 
 
-def levels(noise: Noise) -> list[GaussianNoise | CameraNoise]:
+def levels(noise: Noise) -> list[PlainNoise]:
     """What spans `noise`: its principal part, and then both ends of every part."""
     parts = [part.noise for part in noise.parts] if isinstance(noise, MixedNoise) else [noise]
     return list(dict.fromkeys([parts[0], *(end for part in parts for end in part.ends())]))

@@ -49,8 +49,7 @@ def agrees_if_it_runs(graph: Graph, original: Original, size: Pair, source: obje
 
 def agrees(graph: Graph, original: Original, size: Pair, source: object) -> bool:
     image = np.random.default_rng(0).random((*size, graph.channels), np.float32)
-    planes = sum(each.channels for each in graph.inputs.values() if not each.uniform)
-    image[..., planes:] = image[0, 0, planes:]
+    image = graph.signature.levelled(image) if len(graph.inputs) > 1 else image
     return gives(graph, image, original(image.copy()), source)
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hetgan_edge.cards import Convention, FileCard, Name, Prediction, Range
-from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.arrays import Arrays, lacks_clean, open_samples
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.operations.android import assets_folder
 from hetgan_edge.operations.convention import with_convention
+from hetgan_edge.operations.data_fit import data_notes, needs_arrays, require_fit
 from hetgan_edge.operations.destination import Destination
 from hetgan_edge.operations.exporter import FORMATS, Exporter
 from hetgan_edge.operations.options import (
@@ -21,7 +22,6 @@ from hetgan_edge.operations.options import (
     check_budget,
     choose_noise,
     given_noise,
-    require_fit,
 )
 from hetgan_edge.operations.remedies import remedies, verdict
 from hetgan_edge.operations.source import open_source
@@ -103,7 +103,11 @@ def convert(
             TypeAdapter(Name).validate_python(name)
     limits = Limits(psnr=INT8_BUDGET if max_drop is None and precision == "int8" else max_drop)
     folder, asked, images = Path(output), given_noise(sigma), open_images(val)
-    calibration = None if calib is None else list_samples(Path(calib))
+    calibration = None if calib is None else open_samples(Path(calib))
+    if clean_targets and calibration and lacks_clean(calibration[0]):
+        raise InputError(f"{calib}: --clean-targets needs 'clean' in the .npz files")
+    if reused := val is None and bool(calibration and isinstance(calibration[0], Arrays)):
+        images = open_images(calib)  # Sample photos need not resemble the user's arrays.
     require_writable(folder)
     assets = None if android is None else assets_folder(Path(android))
     page = None if web is None else prepare_page(Path(web))
@@ -114,7 +118,10 @@ def convert(
     destination.check(page.paths if page else [])
 
     notes, signature = list(source.notes), source.graph.signature
-    require_fit(signature, source.name, calibration, images.samples)
+    quantized, images = attempts[0].weights == "int8", replace(images, signature=signature)
+    require_fit(signature, source.name, calibration, None if images.built_in else images.samples)
+    if signature.kind == "arrays" and quantized and not calibration:
+        raise needs_arrays(signature, f"{source.name}, without --calib")
     if (assets or page) and signature.kind != "denoiser":
         raise InputError(
             f"{source.name}: maps {signature}, but the {'Android library' if assets else 'page'} "
@@ -129,6 +136,7 @@ def convert(
     source, convention = with_convention(
         source, noise, calibration, notes, value_range=value_range, predicts=predicts, bgr=bgr
     )
+    noise = asked or source.noise or noise
     # The card of a model that takes a noise level says which levels it was made for.
     stated = noise if signature.kind == "noise level" and not paired else source.noise or asked
     source = replace(source, noise=stated)
@@ -141,15 +149,7 @@ def convert(
             f"{exporter.geometry.halo}, two small tiles lose {exporter.tiling_drop:z.3f} dB "
             "against one run. The scores here are for whole images."
         )
-    quantized = attempts[0].weights == "int8"
-    if quantized and calib is None:
-        notes.append("Calibrated on generated dead-leaves images. Pass --calib to use your own.")
-    if clean_targets:
-        notes.append("QAT on clean targets also fine-tunes, which can hide what int8 costs.")
-    if val is None:
-        notes.append("Validated on scikit-image's sample photos. Pass --val to use your own.")
-    elif asked and images.paired:
-        notes.append("--sigma is the calibration images' noise. The --val pairs have their own.")
+    notes += data_notes(images, quantized and calib is None, clean_targets, reused, bool(asked))
 
     must_denoise = (quantized or limits.any) and not allow_worse
 
@@ -200,10 +200,11 @@ def convert(
             notes.append(
                 "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
             )
-        if kept := sum(node.keep_float for node in export.graph.nodes):
+        graph = export.graph
+        if kept := sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes):
             notes.append(
-                f"{kept} of {len(export.graph.nodes)} operators stay float (normalisations, "
-                "divisions and --keep-float layers), which NPUs may refuse."
+                f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
+                "--keep-float layers and a last sum with RAW), which NPUs may refuse."
             )
     layers = exporter.quantizer.sensitivities if export.graph.grids else {}
     sensitivity = {source.name: layers} if layers else {}

@@ -9,6 +9,7 @@ from pathlib import Path
 from hetgan_edge.cards import CARD_KEY, LARGEST_TILE, Convention, FileCard, Quality
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
+from hetgan_edge.data.arrays import counted
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import GaussianNoise, Noise
@@ -139,9 +140,7 @@ class Exporter:
                 f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
                 f"that is a multiple of {stride}, not {self.tile}"
             )
-        self.calibrated_on = (
-            f"{len(calibration)} images" if calibration else "generated dead-leaves images"
-        )
+        self.calibrated_on = counted(calibration) if calibration else "generated dead-leaves images"
         self.quantizer = Quantizer(source.graph, patches, source.path or source.name, progress)
 
     def keeping_float(self, layers: Collection[str]) -> "Exporter":
@@ -194,7 +193,7 @@ def _with_defaults(model: Model) -> Exporter:
         return Exporter(source, noise)
     usual = choose_noise(None, source.noise, source.name, [], source.graph.signature)
     source, convention = with_convention(source, usual, None, [])
-    return Exporter(source, usual, convention=convention)
+    return Exporter(source, source.noise or usual, convention=convention)
 
 
 def export_float(model: Model) -> Export:

@@ -8,12 +8,12 @@ from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.models.catalogue import is_bundled, locate
 from hetgan_edge.operations.convention import try_conventions, with_convention
+from hetgan_edge.operations.data_fit import needs_arrays, require_fit
 from hetgan_edge.operations.options import (
     FOREIGN,
     Model,
     choose_noise,
     is_exported,
-    require_fit,
     setting_of,
 )
 from hetgan_edge.progress import Progress
@@ -69,7 +69,8 @@ class Opener:
         """A line for each of another tool's files that does not map plain pixels to the same."""
         lines = []
         for candidate in group.candidates:
-            if candidate.denoiser.engine.card is None:
+            engine = candidate.denoiser.engine
+            if engine.card is None and engine.signature.kind != "arrays":
                 convention = try_conventions(candidate.denoiser, noise, self.calibration)
                 if convention != Convention():
                     lines.append(
@@ -96,14 +97,20 @@ class Opener:
         self.progress("Reading the model", 0.0)
         source = open_source(model)
         require_fit(source.graph.signature, source.name, self.calibration)
+        quantizes = any(setting.weights == "int8" for setting in settings or ())
+        if source.graph.signature.kind == "arrays" and not self.calibration:
+            if quantizes or (settings is None and self.protocol == "device"):
+                raise needs_arrays(source.graph.signature, f"{source.name}, without --calib")
         noise = choose_noise(self.asked, source.noise, source.name, [], source.graph.signature)
         given = (
             {"value_range": known.range, "predicts": known.predicts, "bgr": known.bgr}
-            if known
+            if known and source.graph.signature.kind != "arrays"
             else {}
         )
         source, _ = with_convention(source, noise, self.calibration, self.notes, **given)
-        exporter = Exporter(source, noise, self.calibration, progress=self.progress)
+        exporter = Exporter(
+            source, self.asked or source.noise or noise, self.calibration, progress=self.progress
+        )
         group = Group(source.noise, [exporter(SETTINGS["fp32"]).candidate("tflite")])
         if settings is None and self.protocol == "device":
             if is_bundled(model) and not self.calibration:
@@ -137,6 +144,7 @@ class Opener:
         if engine.card is None and (known or other_kind):
             known = known or (Convention() if cards else None)
             _, folded = self._exported(Path(first.denoiser.name), [], known)
+            group.noise = group.noise or folded.noise
             group.candidates[0] = replace(folded.candidates[0], origin=first.origin)
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise
+from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise, SensorNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
 from hetgan_edge.runtime.engine import Engine
@@ -22,6 +21,8 @@ Sigma: TypeAlias = float | tuple[float, float] | str
 
 # The range over which models that take a noise level are usually reported.
 USUAL_LEVELS = GaussianNoise(sigma=(15, 50))
+# Until a trial has found a RAW model's own.
+USUAL_SENSOR = SensorNoise()
 
 # What tables show as the setting of another tool's quantized file.
 FOREIGN = "as given"
@@ -60,8 +61,10 @@ def choose_noise(
     needed: bool = True,
 ) -> Noise:
     """`--sigma`, else the model's own noise, else the usual one for its kind, with a note."""
-    if signature.kind == "upscaler":
+    if signature.kind in ("upscaler", "arrays"):
         return given or own or NO_NOISE
+    if signature.kind == "raw":
+        return given or own or USUAL_SENSOR
     if signature.kind == "noise level":
         if needed and not (given or own):
             notes.append(
@@ -71,18 +74,6 @@ def choose_noise(
     if needed and not (given or own):
         notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")
     return given or own or GaussianNoise()
-
-
-def require_fit(signature: Signature, name: str, *sets: Sequence[Sample] | None) -> None:
-    """Refuse data that cannot be given to a model with this signature."""
-    if signature.deep:
-        raise InputError(f"{name}: maps {signature}, not a photo to a photo")
-    for first, *_ in filter(None, sets):
-        if first.noisy and signature.kind == "upscaler":
-            raise InputError(
-                f"{first.noisy}: is one of a pair of equal size, but {name} is an upscaler; "
-                "give it clean photos, which are shrunk for it"
-            )
 
 
 def check_budget(max_drop: float | None) -> None:

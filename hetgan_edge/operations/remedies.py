@@ -27,7 +27,7 @@ def verdict(
     loss = max(row.drop.psnr for row in rows[-2:] if row.drop)
     worst = f"it loses {loss:z.3f} dB at worst ({evaluation.condition})"
     met = f"{export.card.setting} met {budget}: {worst}."
-    if export.graph.integer:
+    if all(node.integer or node.keep_float for node in export.graph.nodes):
         return met
     floats = sum(not node.integer for node in export.graph.nodes)
     slower = rows[-2].ms_per_megapixel / rows[1].ms_per_megapixel

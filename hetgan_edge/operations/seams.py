@@ -9,6 +9,7 @@ from hetgan_edge.graph.execute import run
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.validation.metrics.psnr import ASSUMED_PSNR
 
 SCENE_SIDE = 160
 HALOS = (16, 32, 64, 128)
@@ -24,27 +25,33 @@ def measure_halo(graph: Graph, calibration: Calibration) -> tuple[int, float]:
     their statistics differ as those of a photo's parts do.
     """
     geometry, side = measure_geometry(graph), usable_side(graph, SCENE_SIDE)
+    given, expected = calibration.patches(2, side, seed=0)
+    given = graph.signature.levelled(np.vstack(list(given))).reshape(given.shape)
     noisy, clean = (
         torch.from_numpy(np.ascontiguousarray(scenes)).permute(0, 3, 1, 2)
-        for scenes in calibration.patches(2, side, seed=0)
+        for scenes in (given, expected)
     )
+    known = calibration.has_clean
     widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
     halos = sorted({round_up(width, geometry.stride) for width in widths})
     # A scene and its mirror image have the same statistics, so only the seam counts.
     mirrored = [torch.cat([scenes[:1], scenes[:1].flip(3)], 3) for scenes in (noisy, clean)]
-    drops = _drops(graph, mirrored[0], mirrored[1], halos)
+    drops = _drops(graph, mirrored[0], mirrored[1] if known else None, halos)
     halo = next(halo for halo in halos if drops[halo] <= drops[halos[-1]] + NEGLIGIBLE)
     unlike = [torch.cat([scenes[:1], scenes[1:]], 3) for scenes in (noisy, clean)]
-    return halo, _drops(graph, unlike[0], unlike[1], [halo])[halo]
+    return halo, _drops(graph, unlike[0], unlike[1] if known else None, [halo])[halo]
 
 
-def _drops(graph: Graph, noisy: Tensor, clean: Tensor, halos: list[int]) -> dict[int, float]:
-    """For each halo, what cutting the image in half costs."""
+def _drops(graph: Graph, noisy: Tensor, clean: Tensor | None, halos: list[int]) -> dict[int, float]:
+    """For each halo, what cutting the image in half costs. With no `clean`, that is an estimate."""
+    uncut = run(graph, noisy)
+    wanted = uncut.clamp(0, 1) if clean is None else clean
+    floor = 10 ** (-ASSUMED_PSNR / 10) if clean is None else 1e-10
 
     def psnr(output: Tensor) -> float:
-        return float(-10 * (output.clamp(0, 1) - clean).square().mean().add(1e-10).log10())
+        return float(-10 * (output.clamp(0, 1) - wanted).square().mean().add(floor).log10())
 
-    whole, side, scale = psnr(run(graph, noisy)), noisy.shape[3] // 2, graph.signature.scale
+    whole, side, scale = psnr(uncut), noisy.shape[3] // 2, graph.signature.scale
     drops = {}
     for halo in halos:
         left, right = run(graph, noisy[..., : side + halo]), run(graph, noisy[..., side - halo :])

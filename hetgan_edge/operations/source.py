@@ -1,6 +1,7 @@
 """A float model from any door (a name, a file or a PyTorch module) as a checked graph."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from hetgan_edge.converters.pt2_file import load_pt2
 from hetgan_edge.converters.refusals import require_small
 from hetgan_edge.converters.tflite_reader import read_tflite
 from hetgan_edge.converters.torch_reader import arguments, frozen_copy, input_channels, read_module
+from hetgan_edge.data.arrays import RESERVED
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.geometry import usable_side
@@ -106,11 +108,10 @@ def _usable(graph: Graph, source: object) -> Graph:
             "{}: its layers fit together only at {}x{}; export it at a size that its strides "
             "divide".format(source, *graph.size)
         )
-    if (signature := graph.signature).deep:
-        raise InputError(
-            f"{source}: turns {signature.channels} channels into {signature.output_channels} at "
-            f"{signature.scale} times the size; it must keep its 1 or 3 channels"
-        )
+    for each in graph.signature.inputs if graph.signature.kind == "arrays" else ():
+        # The written files call their output and constants so.
+        if each.name in RESERVED or re.fullmatch(r"denoised|c\d+", each.name):
+            raise InputError(f"{source}: an input cannot be called {each.name!r}; rename it")
     return with_file_inputs(graph)
 
 

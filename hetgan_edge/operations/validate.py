@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.arrays import lacks_clean, open_samples
 from hetgan_edge.errors import InputError
+from hetgan_edge.operations.data_fit import NO_CLEAN, require_fit
 from hetgan_edge.operations.groups import Group, Opener
 from hetgan_edge.operations.options import (
     Model,
@@ -13,7 +14,6 @@ from hetgan_edge.operations.options import (
     check_budget,
     choose_noise,
     given_noise,
-    require_fit,
 )
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
@@ -56,13 +56,14 @@ def validate(
     asked, images = given_noise(sigma), open_images(data, protocol)
     if asked and images.paired:
         raise InputError(f"{data}: holds pairs, which have their own noise; leave --sigma out")
-    calibration = None if calib is None else list_samples(Path(calib))
+    calibration = None if calib is None else open_samples(Path(calib))
     if output is not None:
         require_writable(Path(output))
 
     notes = (
         [] if data else ["Validated on scikit-image's sample photos. Pass --data to use your own."]
     )
+    notes += [NO_CLEAN] * lacks_clean(images.samples[0])
     opener = Opener(chosen, settings == "all", protocol, asked, calibration, progress, notes)
     groups = opener.groups(as_list(models))
     if limits.any and not saved:

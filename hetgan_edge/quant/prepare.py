@@ -11,11 +11,11 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops.pointwise import Clip, Curve
 from hetgan_edge.graph.ops.resampling import Reduce
-from hetgan_edge.quant.ranges import bounded
+from hetgan_edge.quant.ranges import SUMS, bounded
 
 
 def prepare(graph: ir.Graph) -> ir.Graph:
-    return free_gains(keep_statistics_float(place_clamps(graph)))
+    return keep_depth(free_gains(keep_statistics_float(place_clamps(graph))))
 
 
 def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) -> ir.Graph:
@@ -30,6 +30,13 @@ def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) 
             raise InputError(f"{source}: has no layer {layer!r}; the nearest names are {nearest}")
         kept |= named
     return _kept_float(graph, kept)
+
+
+def keep_depth(graph: ir.Graph) -> ir.Graph:
+    """Add a deep model's residual to its image in float, so that the image is never rounded."""
+    last = graph.nodes[-1]
+    residual = graph.deep and last.op in SUMS and graph.image in last.inputs
+    return _kept_float(graph, {last.output}) if residual else graph
 
 
 def _kept_float(graph: ir.Graph, names: set[str]) -> ir.Graph:

@@ -38,13 +38,13 @@ def find_convention(
     plain denoiser.
     """
     signature = signature or Signature.of(noisy.shape[3])
-    enlarges = signature.scale > 1
+    enlarges = signature.scale > 1 or signature.channels != signature.output_channels
     ranges = get_args(Range) if value_range is None else [value_range]
     predictions = [predicts or "image"] if predicts or enlarges else get_args(Prediction)
     orders = (False, True)[: 1 + (signature.channels == 3)] if bgr is None else [bgr]
     unaided = np.stack([baseline(signature, patch) for patch in noisy])
     # A working upscaler need not beat its baseline.
-    least_psnr = _psnr(unaided, clean) + (-CLEARLY_BETTER if enlarges else CLEARLY_BETTER / 2)
+    least_psnr = patch_psnr(unaided, clean) + (-CLEARLY_BETTER if enlarges else CLEARLY_BETTER / 2)
     best, best_psnr = None, None
     for swapped, span in product(orders, ranges):
         fed = Convention(range=span, bgr=swapped)
@@ -57,7 +57,7 @@ def find_convention(
             convention = fed.model_copy(update={"predicts": prediction})
             kept, sign = convention.weights
             denoised = (kept * image + sign * output - fed.shift) / fed.scale
-            psnr = _psnr(denoised[..., ::-1] if swapped else denoised, clean)
+            psnr = patch_psnr(denoised[..., ::-1] if swapped else denoised, clean)
             only_swapped = best == convention.model_copy(update={"bgr": False})
             margin = CLEARLY_BETTER_SWAPPED if only_swapped else CLEARLY_BETTER
             if best_psnr is None or (
@@ -81,7 +81,7 @@ def _run_as_mosaic(
     return output.reshape(-1, shape[1], PATCHES_A_ROW, *shape[2:]).swapaxes(1, 2).reshape(shape)
 
 
-def _psnr(patches: Floats, clean: Floats) -> Floats:
+def patch_psnr(patches: Floats, clean: Floats) -> Floats:
     errors = np.square(patches.clip(0, 1) - clean).mean((1, 2, 3))
     psnr: Floats = -10 * np.log10(errors + 1e-10)
     return psnr

@@ -19,6 +19,7 @@ from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Case, Images, as_8_bit
 from hetgan_edge.validation.scores import Scores
+from hetgan_edge.validation.without_clean import against_float, likely_drop
 
 CROP_SIDE = 96
 
@@ -179,10 +180,19 @@ def evaluate(
     images = replace(images, signature=signature)
     tallies = [_Tally(candidate) for candidate in candidates]
     reference = tallies[0] if candidates[0].setting == "fp32" else None
+    if not (reference or images.has_clean):
+        raise InputError(
+            f"{images.name}: with no 'clean' to score against, name the float model too"
+        )
     noisy: list[Scores] = []
     digests = []
     for case in images.cases(signature.channels, noise):
-        progress("Validating", len(noisy) / len(images.samples))
+        progress("Validating", min(len(noisy) / len(images.samples), 1))
+        case = (
+            case
+            if images.has_clean
+            else against_float(case, [each.denoiser for each in candidates])
+        )
         noisy.append(case.reference.measure(baseline(signature, case.noisy)))
         stored = (as_8_bit(image).tobytes() for image in (case.clean, case.noisy))
         digests.append(hashlib.sha256(b"".join(stored)).digest())
@@ -194,6 +204,7 @@ def evaluate(
             if previous.candidate.setting == tally.candidate.setting:
                 tally.agreements.append(psnr(*outputs[1:], as_levels=_levels))
     rows = [tally.row(reference) for tally in tallies]
+    rows = rows if images.has_clean else [_estimated(row, Scores.mean(noisy).psnr) for row in rows]
     digest = hashlib.sha256(b"".join([images.protocol.encode(), *sorted(digests)])).hexdigest()
     return Evaluation(
         images.describe(noise),
@@ -204,6 +215,13 @@ def evaluate(
         rows,
         scale=signature.scale,
     )
+
+
+def _estimated(row: Row, baseline_psnr: float) -> Row:
+    if not row.drop:
+        return row
+    drops = [likely_drop(scores.psnr, baseline_psnr) for scores in row.images.values()]
+    return replace(row, drop=replace(row.drop, psnr=float(np.mean(drops))), worst_drop=max(drops))
 
 
 def _differences(reference: Pixels, output: Pixels) -> Iterator[Pixels]:
@@ -227,4 +245,5 @@ def _crops(noisy: Pixels, reference: Pixels, output: Pixels) -> Crops:
         for index, side in zip(cell, noisy.shape, strict=False)
     )
     window = np.s_[top : top + CROP_SIDE, left : left + CROP_SIDE]
-    return Crops(*(as_8_bit(image[window]).copy() for image in (noisy, reference, output)))
+    shown = {1: [0], 2: [0], 4: [0, 1, 3]}.get(output.shape[2], [0, 1, 2])
+    return Crops(*(as_8_bit(image[window][..., shown]) for image in (noisy, reference, output)))

@@ -15,7 +15,7 @@ def plan_parts(images: Images, noise: Noise) -> list[tuple[Images, Noise, bool]]
     A drop in dB has no bound as the error nears zero, so clean images are only reported. So are
     dim scenes for a model of one Gaussian sigma, which is a benchmark's noise and not a camera's.
     """
-    if images.paired:
+    if images.paired or not images.has_clean:
         return [(images, noise, True)]
     spanned = levels(noise)
     noisy = [level for level in spanned if level != NO_NOISE]
@@ -31,6 +31,7 @@ def plan_parts(images: Images, noise: Noise) -> list[tuple[Images, Noise, bool]]
 def evaluate_parts(
     candidates: Sequence[Candidate], images: Images, noise: Noise, progress: Progress = silent
 ) -> list[Evaluation]:
+    images = replace(images, signature=candidates[0].denoiser.engine.signature)
     plan, parts = plan_parts(images, noise), list[Evaluation]()
 
     def overall(activity: str, done: float) -> None:

@@ -15,8 +15,9 @@ from typing import Literal, get_args
 import numpy as np
 from PIL import Image
 
-from hetgan_edge.data.examples import example, with_level
-from hetgan_edge.data.folders import Sample, list_samples
+from hetgan_edge.data.arrays import Arrays, counted, open_samples
+from hetgan_edge.data.examples import baseline, example, photo_for, with_level
+from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, Noise, principal
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pillow_arrays import to_pillow
@@ -45,6 +46,8 @@ DIM_EXPOSURE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """`noisy` is all that the model is given."""
+
     name: str
     noisy: Pixels
     clean: Pixels
@@ -74,14 +77,23 @@ class Images:
     def paired(self) -> bool:
         return self.samples[0].noisy is not None
 
+    @property
+    def has_clean(self) -> bool:
+        """If not, each case's baseline stands in for its clean image."""
+        if isinstance(first := self.samples[0], Arrays):
+            return first.has_clean
+        return not self.signature or self.signature.kind != "arrays"
+
     def describe(self, noise: Noise) -> str:
         return f"{self.name}, {self.condition(noise)}"
 
     def condition(self, noise: Noise) -> str:
         """What was done to the images."""
+        if not self.has_clean:
+            return "against the float model's output"
         if self.paired:
             return "with their own noise"
-        scale = self.signature.scale if self.signature else 1
+        scale = self.signature.scale if self.signature and not self.signature.deep else 1
         shrunk = f"shrunk {scale} times, " * (scale > 1)
         if principal(noise) == NO_NOISE:
             return f"{shrunk}no noise"
@@ -90,7 +102,13 @@ class Images:
     def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
         signature = self.signature or Signature.of(channels)
         for sample in self.samples:
-            images = sample.read(channels)
+            if isinstance(sample, Arrays):
+                examples = sample.examples(signature)
+                for index, (given, known) in enumerate(examples):
+                    name = sample.name + f"[{index}]" * (len(examples) > 1)
+                    yield Case(name, given, baseline(signature, given) if known is None else known)
+                continue
+            images = sample.read(photo_for(signature)[0])
             clean, *partner = (centre_crop(i, self.crop) if self.crop else i for i in images)
             clean = _dimmed(clean) if self.dim else clean
             device = self.protocol == "device"
@@ -101,7 +119,8 @@ class Images:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
                 rng = np.random.default_rng(zlib.crc32(as_8_bit(clean).tobytes()))
                 dtype = np.uint8 if device else np.float32
-                noisy, clean = example(signature, clean, principal(noise), rng, dtype)
+                noisy, wanted = example(signature, clean, principal(noise), rng, dtype)
+                clean = baseline(signature, noisy) if wanted is None else wanted
             yield Case(sample.name, noisy, clean)
 
 
@@ -122,8 +141,8 @@ def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Ima
     if protocol not in get_args(Protocol):
         raise InputError(f"{protocol!r} is not a protocol; choose device or paper")
     if folder is not None:
-        samples = list_samples(Path(folder))
-        return Images(f"{len(samples)} images in {Path(folder).resolve().name}", samples, protocol)
+        samples = open_samples(Path(folder))
+        return Images(f"{counted(samples)} in {Path(folder).resolve().name}", samples, protocol)
     paths = [Path(str(files("skimage") / "data" / name)) for name in SAMPLE_PHOTOS]
     samples = [Sample(path.name, read_size(path), path) for path in paths]
     name = f"{SAMPLE_SIDE}-pixel crops of {len(samples)} scikit-image sample photos"
