@@ -18,6 +18,7 @@ ROUNDING_DAMPING = 0.002
 REFIT_DAMPING = 0.1
 
 LEAST_SAMPLES = 8192
+COSTLY_SAMPLES = 24576
 # Columns beyond a block of this many are updated by one product, not after each column.
 BLOCK = 128
 
@@ -93,7 +94,7 @@ def _sample(op: Conv, inputs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """At random output pixels: what the kernel sees, and `target`; each (groups, pixels, n)."""
     count, pixels = max(LEAST_SAMPLES, 12 * op.weight[0].size), (len(target), *target.shape[2:])
     rng = np.random.default_rng(0)
-    if count > max(LEAST_SAMPLES, math.prod(pixels)):
+    if count > max(COSTLY_SAMPLES, math.prod(pixels)):
         # A wide layer deep in a network has fewer pixels than it would ask for.
         places, count = list(np.indices(pixels).reshape(3, -1)), math.prod(pixels)
     else:
