@@ -53,6 +53,12 @@ class OnnxBuilder:
             self._grids[grid] = self.number(grid.scale), self.constant(zero_point)
         return self._grids[grid]
 
+    def on_grid(self, value: float, grid: Grid) -> str:
+        """A constant: the nearest to `value` that `grid` holds."""
+        steps = np.clip(round(value / grid.scale) + grid.zero_point, *grid.integers)
+        stored = np.array([steps - grid.integers[0]], f"uint{grid.bits}")
+        return self.dequantize(self.constant(stored), grid)
+
     def quantize(self, value: str, grid: Grid | None) -> str:
         return self.emit("QuantizeLinear", value, *self.parameters(grid)) if grid else value
 
@@ -60,7 +66,7 @@ class OnnxBuilder:
         return self.emit("DequantizeLinear", value, *self.parameters(grid)) if grid else value
 
     def move(self, kind: str, value: str, grid: Grid | None, *others: str, **options: Any) -> str:
-        """An operator that only moves values. Qualcomm's compiler takes none on bare integers."""
+        """An operator that keeps the grid. Qualcomm's compiler takes none on bare integers."""
         return self.quantize(
             self.emit(kind, self.dequantize(value, grid), *others, **options), grid
         )

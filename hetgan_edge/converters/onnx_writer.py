@@ -23,7 +23,7 @@ def write_onnx(
     edge = ir.PIXEL_GRID if graph.integer else None
     writer.forms |= {name: {(edge, True): each.name} for name, each in graph.inputs.items()}
     for node in graph.nodes:
-        writer.file.prefix = f"{node.output}#" * named
+        writer.file.prefix = f"{' + '.join(node.layers) or node.output}#" * named
         if node.output not in graph.inputs:
             writer.write(node)
     writer.read(graph.output, edge, True)
@@ -85,11 +85,24 @@ class _Writer:
         if grid and grid.bits == 8:
             value = file.quantize(value, grid)
             if node.clamp[0] == 0 and grid.zero_point > -128:
-                # A ReLU between a convolution and its quantizer would keep them from fusing.
-                value = file.emit("Clip", value, file.parameters(grid)[1])
+                # A ReLU between a convolution and its quantizer would keep them from fusing. In
+                # this form, ONNX Runtime keeps it integer and Qualcomm's compiler takes it.
+                value = file.move("LeakyRelu", value, grid, alpha=0.0)
+        elif grid:
+            value = self._clamped_wide(file.quantize(value, grid), node.clamp, grid)
         else:
-            value = file.quantize(self._clamped(value, node.clamp), grid)
+            value = self._clamped(value, node.clamp)
         self.forms[node.output] = {(grid, last): value}
+
+    def _clamped_wide(self, value: str, clamp: ir.Clamp, grid: ir.Grid) -> str:
+        """Qualcomm's simulator gets a Clip of 16-bit values wrong, and Max and Min right."""
+        file = self.file
+        if clamp[0] == 0:
+            value = file.move("Relu", value, grid)
+        for kind, limit in (("Max", clamp[0] or -math.inf), ("Min", clamp[1])):
+            if math.isfinite(limit):
+                value = file.move(kind, value, grid, file.on_grid(limit, grid))
+        return value
 
     def _clamped(self, value: str, clamp: ir.Clamp) -> str:
         if clamp in (ir.UNCLAMPED, ir.RELU):

@@ -33,7 +33,7 @@ def write_tflite(
     edge = ir.PIXEL_GRID if graph.integer else None
     inputs = {each.name: writer.define(name, edge) for name, each in graph.inputs.items()}
     for node in graph.nodes:
-        writer.file.prefix = f"{node.output}#" * named
+        writer.file.prefix = f"{' + '.join(node.layers) or node.output}#" * named
         if node.output not in graph.inputs:
             writer.write(node)
     return writer.file.finish(inputs, writer.read(graph.output, edge), metadata)
