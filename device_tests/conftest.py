@@ -2,6 +2,7 @@
 
 import os
 import socket
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.outputs import write_files
 from hetgan_edge.quant.settings import SETTINGS
-from tests.conftest import cli  # noqa: F401
+from tests.conftest import clean, cli, data, model  # noqa: F401
 from tests.random_models import BLOCKS, conv, seq
 from tests.support import Net, export
 
@@ -56,20 +57,23 @@ def _is_up(interface):
         return fcntl.ioctl(handle, get_flags, interface.encode().ljust(40, b"\0"))[16] & 1
 
 
+@cache
+def export_of(family):
+    source = source_of(family)
+    exporter = Exporter(source, source.noise or GaussianNoise())
+    exporter.tile = max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride)
+    return exporter(SETTINGS["int8-ptq"], "int8")
+
+
 @pytest.fixture(scope="session")
 def exported(tmp_path_factory):
     """For a family's name: its int8 files, by suffix."""
-    made = {}
 
+    @cache
     def files(family):
-        if family not in made:
-            source = source_of(family)
-            exporter = Exporter(source, source.noise or GaussianNoise())
-            exporter.tile = max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride)
-            contents = exporter(SETTINGS["int8-ptq"], "int8").files(tmp_path_factory.mktemp(family))
-            write_files(contents)
-            made[family] = {path.suffix[1:]: path for path in contents}
-        return made[family]
+        contents = export_of(family).files(tmp_path_factory.mktemp(family))
+        write_files(contents)
+        return {path.suffix[1:]: path for path in contents}
 
     return files
 
@@ -77,3 +81,8 @@ def exported(tmp_path_factory):
 @pytest.fixture(params=[*FAMILIES, "operators"])
 def files(request, exported):
     return exported(request.param)
+
+
+@pytest.fixture(params=[*FAMILIES, "operators"])
+def int8_export(request):
+    return export_of(request.param)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the device suite: real adb, ssh, ARM kernels, a software GPU and older runtimes.
+# Runs the device suite: real adb, ssh, ARM kernels, a software GPU, NPU compilers, old runtimes.
 # Needs Debian 12 on x86-64, root, and this package in the Python on PATH. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -23,6 +23,16 @@ if [ "$(cat "$CACHE/arm64-wheels/.packages" 2>/dev/null)" != "$wheels" ]; then
         --target "$CACHE/arm64-wheels" $wheels
     echo "$wheels" >"$CACHE/arm64-wheels/.packages"
 fi
+
+# The NPUs' compilers need nothing that this package does not, so they only join the path.
+compilers="ethos-u-vela>=5.2 onnxruntime-qnn>=2.7"
+if [ "$(cat "$CACHE/compilers/.packages" 2>/dev/null)" != "$compilers" ]; then
+    rm -rf "$CACHE/compilers"
+    # shellcheck disable=SC2086
+    python -m pip install -q --no-deps --root-user-action ignore --target "$CACHE/compilers" $compilers
+    echo "$compilers" >"$CACHE/compilers/.packages"
+fi
+export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$CACHE/compilers
 cc -shared -fPIC -o "$CACHE/no_vsock.so" device_tests/no_vsock.c
 
 # adbd is a root shell with no authentication that listens on every address. So the suite runs

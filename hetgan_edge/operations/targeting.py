@@ -47,8 +47,11 @@ def choose_target(name: str | None, setting: Setting) -> Target | None:
     if name is None:
         return None
     target = find_target(name)
-    if target.integer_only and setting.activations == "none":
-        raise InputError(f"--target {name} runs only integers; pass --int8")
+    if target.integer_only and (setting.activations == "none" or setting.activation_bits > 8):
+        raise InputError(
+            f"--target {name} runs only integers, but {setting.name} files take and give floats; "
+            "pass --int8"
+        )
     return target
 
 

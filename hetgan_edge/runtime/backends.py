@@ -114,4 +114,6 @@ def refused_by_gpu_table(file: TFLiteFile, dynamic: bool) -> list[str]:
     pads = (op.builtinOptions for op in file.graph.operators if file.name(op) == "MIRROR_PAD")
     if any(getattr(pad, "mode", None) == schema.MirrorPadMode.SYMMETRIC for pad in pads):
         refused.append("MIRROR_PAD in symmetric mode")
+    if any(tensor.type == schema.TensorType.INT16 for tensor in file.graph.tensors):
+        refused.append("int16 tensors")
     return refused + ["a dynamic input size"] * dynamic

@@ -68,7 +68,12 @@ TARGETS = {
             "onnx",
             "qnn",
             Extra("qualcomm", "onnxruntime-qnn", "onnxruntime_qnn"),
-            (("htp_arch", "75"), ("offload_graph_io_quantization", "0")),
+            (
+                ("soc_model", "57"),  # the Snapdragon 8 Gen 3
+                ("htp_arch", "75"),
+                ("enable_htp_fp16_precision", "1"),  # for any layers that stay float
+                ("offload_graph_io_quantization", "0"),
+            ),
             static_onnx=True,
         ),
         _ethos("ethos-u65", 256, "Ethos_U65_High_End"),

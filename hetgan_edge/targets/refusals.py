@@ -28,10 +28,9 @@ def output_name(file: TFLiteFile, operator: Any) -> str:
 
 
 def with_layers(file: TFLiteFile, refused: list[str]) -> list[str]:
-    """`refused`, whose lines each start with an operator's name, and where the file uses those."""
-    return refusals(
-        (line, output_name(file, operator), "")
-        for line in refused
-        for operator in file.graph.operators
-        if file.name(operator) == line.split()[0]
-    )
+    """`refused`, and for each line that starts with an operator's name, where that is used."""
+    lines = []
+    for line in refused:
+        uses = (op for op in file.graph.operators if file.name(op) == line.split()[0])
+        lines += refusals((line, output_name(file, op), "") for op in uses) or [line]
+    return lines

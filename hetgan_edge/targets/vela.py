@@ -12,7 +12,8 @@ from hetgan_edge.runtime.tflite_file import TFLiteFile
 from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.targets.refusals import output_name, refusals
 
-REASON = re.compile(r"ofm: '(.*)'\nReason: (.*)")
+# A tensor's name may follow the reason, in brackets.
+REASON = re.compile(r"ofm: '(.*)'\nReason: (.*?)(?: \(\S*\))?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
