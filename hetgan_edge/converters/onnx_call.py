@@ -57,7 +57,17 @@ def in_any_layout(read: Callable[[Call], Image]) -> Reader:
 
     def reader(call: Call) -> Image:
         builder, images = call.builder, (v for v in call.inputs if isinstance(v, Image))
-        _, axes = builder.planes(max(images, key=lambda v: (len(v.shape), math.prod(v.shape))))
+        lead = max(images, key=lambda v: (len(v.shape), math.prod(v.shape)))
+        try:
+            _, axes = builder.planes(lead)
+        except UnsupportedError:
+            # Halfway through a shuffle, what treats every value alike can act on the tensor itself.
+            others = [v for v in call.inputs if v is not lead and v is not None]
+            if "axis" in call.attributes or any(isinstance(v, Image) or v.size > 1 for v in others):
+                raise
+            base = Image(lead.tensor, lead.nchw)
+            result = reader(replace(call, inputs=[base if v is lead else v for v in call.inputs]))
+            return replace(result, view=lead.view)
         inputs = [
             builder.plain(v, axes) if isinstance(v, Image) else v if v is None else to_nchw(v, axes)
             for v in call.inputs

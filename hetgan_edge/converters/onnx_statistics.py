@@ -10,7 +10,7 @@ import numpy as np
 from hetgan_edge.converters import layers
 from hetgan_edge.converters.builder import Builder
 from hetgan_edge.converters.onnx_call import Call, Reader
-from hetgan_edge.converters.views import Axes, Image, require, to_nchw
+from hetgan_edge.converters.views import NCHW, Axes, Image, UnsupportedError, require, to_nchw
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops.resampling import Reduce
 
@@ -48,6 +48,9 @@ def _reduce(kind: Kind, call: Call) -> Image | HalfReduced:
     if isinstance(half := call.inputs[0], HalfReduced):
         require(half.kind == kind, ONE_SIDE)
         image, done, axes = half.image, half.done, half.axes
+    elif half.flattened and half.shape[1] == half.channels and half.shape[2] > 1:
+        # Its last dimension is both sides, so one of them is taken as done.
+        image, done, axes = Image(half.tensor, half.nchw), frozenset({3}), (0, 1, 2)
     else:
         image, axes = call.planes()
     named = call.get("axes", call.constant(1, range(len(axes))))
@@ -56,6 +59,15 @@ def _reduce(kind: Kind, call: Call) -> Image | HalfReduced:
     if _one_side(call.builder, image, done | reduced):
         return HalfReduced(image, kind, done | reduced, kept)
     return replace(_over(call.builder, kind, done | reduced, image), axes=kept)
+
+
+def _length(call: Call) -> Image:
+    image, axes = call.planes()
+    squares = replace(layers.power(call.builder, image, 2), axes=axes)
+    total = _reduce("sum", replace(call, inputs=[squares, *call.inputs[1:]]))
+    if isinstance(total, HalfReduced):
+        raise UnsupportedError("it measures along only one side of the image")
+    return replace(layers.power(call.builder, replace(total, axes=NCHW), 0.5), axes=total.axes)
 
 
 def _layer_norm(call: Call) -> Image:
@@ -71,9 +83,7 @@ def _layer_norm(call: Call) -> Image:
 def _instance_norm(call: Call) -> Image:
     """PyTorch writes GroupNorm as this, on a view with one row for each group."""
     builder, given = call.builder, call.image()
-    grouped = len(given.shape) == 3 and np.array_equal(
-        given.positions().ravel(), np.arange(math.prod(given.nchw))
-    )
+    grouped = given.flattened
     image = builder.plain(Image(given.tensor, given.nchw) if grouped else given)
     members, remainder = divmod(image.channels, given.shape[1])
     require(not remainder, "its groups are not whole channels")
@@ -94,6 +104,7 @@ REDUCTIONS: dict[str, Reader] = {
     "ReduceMax": partial(_reduce, "max"),
 }
 READERS: dict[str, Reader] = REDUCTIONS | {
+    "ReduceL2": _length,
     "GlobalAveragePool": lambda call: call.builder.emit(Reduce("mean", "image"), call.image()),
     "GlobalMaxPool": lambda call: call.builder.emit(Reduce("max", "image"), call.image()),
     "LayerNormalization": _layer_norm,

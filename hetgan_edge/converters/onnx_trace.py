@@ -1,6 +1,8 @@
 """One pass over an ONNX model's nodes, which goes on past a failure so as to find them all."""
 
 import ast
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -37,7 +39,7 @@ VIEWS = {
     *"Reshape Transpose Squeeze Unsqueeze Flatten Expand Tile".split(),
     *"Slice Split Gather GatherND".split(),
 }
-SEQUENCES = {"SplitToSequence", "SequenceAt"}
+STRUCTURE = {"SplitToSequence", "SequenceAt", "If"}
 COPIES = {"Identity", "Dropout", "Cast", "CastLike"}
 # Operators that are evaluated on constants. None of them loops.
 FOLDABLE = {
@@ -65,24 +67,14 @@ class Trace:
         self.builder = Builder(
             image.channels, (image.size[0] or probe[0], image.size[1] or probe[1])
         )
-        self.values: dict[str, Any] = {
-            tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer
-        }
-        self.values |= self.builder.inputs(image)
+        self.values: dict[str, Any] = dict(self.builder.inputs(image))
         # The refusals that each value comes from. One whose shape is lost is not in `values`.
         self.faults: dict[str, dict[Refusal, None]] = {}
-        self.gelus = GeluFinder()
+        self.gelus, self.readers = GeluFinder(), Counter(_reads(model.graph))
 
     def graph(self, source: object) -> Graph:
-        output, nodes = self.model.graph.output[0].name, self.model.graph.node
-        last_use = {name: index for index, node in enumerate(nodes) for name in node.input}
-        for index, node in enumerate(nodes):
-            self._visit(node, source)
-            for name in node.input:
-                value = self.values.get(name)
-                viewed = isinstance(value, Image) and value.view is not None
-                if viewed and last_use[name] == index and node.op_type in VIEWS and name != output:
-                    del self.values[name]  # Each holds a number for every element.
+        output = self.model.graph.output[0].name
+        self._follow(self.model.graph, source)
         if self.faults.get(output):
             raise refuse(source, self.faults[output])
         try:
@@ -90,6 +82,24 @@ class Trace:
             return self.builder.finish(self.values[output])
         except UnsupportedError as error:
             raise InputError(f"{source}: not an image-to-image model: {error}") from error
+
+    def _follow(self, graph: onnx.GraphProto, source: object) -> None:
+        self.values |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        for node in graph.node:
+            condition = self.values.get(node.input[0]) if node.op_type == "If" else None
+            if isinstance(condition, np.ndarray):
+                taken = helper.get_node_attr_value(
+                    node, f"{'then' if condition else 'else'}_branch"
+                )
+                self._follow(taken, source)
+                for inner, outer in zip(taken.output, node.output, strict=True):
+                    self._visit(helper.make_node("Identity", [inner.name], [outer]), source)
+                continue
+            self._visit(node, source)
+            self.readers.subtract(node.input)
+            for name in node.input if node.op_type in VIEWS else ():
+                if not self.readers[name] and isinstance(self.values.get(name), Image):
+                    del self.values[name]  # A view holds a number for every element.
 
     def _visit(self, node: onnx.NodeProto, source: object) -> None:
         self.builder.label = _layer_name(node)
@@ -99,7 +109,7 @@ class Trace:
         results: list[Any] = []
         try:
             if any(name in self.faults and name not in self.values for name in node.input):
-                known = kind in READERS or kind in FOLDABLE or kind in SEQUENCES
+                known = kind in READERS or kind in FOLDABLE or kind in STRUCTURE
                 require(standard and known, NOT_SUPPORTED)
             elif gelu := self.gelus.follow(node, inputs):
                 root, curve, factor = gelu
@@ -159,6 +169,14 @@ class Trace:
         views = evaluate(node, [image.positions(), *rest], self.opset)
         require(all(view.size for view in views), "it keeps nothing of its input")
         return [replace(image, view=view) for view in views]
+
+
+def _reads(graph: onnx.GraphProto) -> Iterator[str]:
+    yield from (value.name for value in graph.output)
+    for node in graph.node:
+        yield from node.input
+        for attribute in node.attribute:
+            yield from _reads(attribute.g)
 
 
 def _parts(call: Call) -> list[Image]:

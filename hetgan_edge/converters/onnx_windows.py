@@ -72,7 +72,23 @@ def _bias(call: Call, outputs: int) -> Constant:
     return np.array(call.constant(2, np.zeros(outputs)), np.float32).reshape(outputs)
 
 
+def _along_channels(call: Call) -> Image:
+    """A one-dimensional convolution over a pooled vector, as in efficient channel attention."""
+    axes, (before, after) = (2, 3, 1), call.get("pads", (0, 0))
+    image, taps = call.builder.plain(call.image(), axes), call.constant(1)
+    plain = (
+        taps.shape[:2] == (1, 1)
+        and max(*call.get("strides", [1]), *call.get("dilations", [1])) == 1
+    )
+    require(plain and before + after + 1 == taps.size, "it must keep a vector's length")
+    matrix = sum(tap * np.eye(image.channels, k=k - before) for k, tap in enumerate(taps.ravel()))
+    op = ir.channel_map(np.asarray(matrix), call.constant(2, 0.0))
+    return replace(call.builder.emit(op, image), axes=axes)
+
+
 def _convolution(call: Call) -> Image:
+    if len(call.image().shape) == 3 and call.image().size == (1, 1):
+        return _along_channels(call)
     weight, groups = _kernel(call), call.get("group", 1)
     image = call.builder.plain(call.image())
     require(weight.shape[1] * groups == image.channels, "its kernel does not match its input")

@@ -63,6 +63,12 @@ class Image:
         flat = np.arange(math.prod(self.nchw), dtype=np.int32)
         return flat.reshape(self.nchw).transpose(_completed(self.axes)).reshape(self.shape)
 
+    @property
+    def flattened(self) -> bool:
+        """Whether it is the whole tensor in order, as (1, rows, the rest)."""
+        whole = len(self.shape) == 3 and self.shape[0] == 1
+        return whole and np.array_equal(self.positions().ravel(), np.arange(math.prod(self.nchw)))
+
     def transposed(self, order: list[int]) -> "Image":
         require(sorted(order) == list(range(len(self.shape))), "it does not fit its input")
         if self.view is None:

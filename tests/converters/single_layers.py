@@ -49,7 +49,19 @@ def spatial_attention(m, x):
     return x * F.interpolate(coarse, x.shape[2:], mode="bilinear").sigmoid()
 
 
+def wavelet(m, x):
+    even, odd = x[:, :, 0::2] / 2, x[:, :, 1::2] / 2
+    return m.a(torch.cat([even[..., 0::2] + odd[..., 1::2], even[..., 1::2] - odd[..., 0::2]], 1))
+
+
+def efficient_attention(m, x):
+    pooled = F.adaptive_avg_pool2d(x, 1).squeeze(-1).transpose(-1, -2)
+    return x * m.a(pooled).transpose(-1, -2).unsqueeze(-1).sigmoid()
+
+
 LOCAL = {
+    "wavelet": of(wavelet, a=lambda: nn.ConvTranspose2d(2 * C, C, 2, 2)),
+    "unit length": of(lambda m, x: F.normalize(x, dim=1)),
     "split": of(lambda m, x: torch.mul(*m.a(x).chunk(2, 1)), a=lambda: conv(C, 2 * C)),
     "slice": of(lambda m, x: torch.cat([m.a(x[:, 2:5]), x[:, ::2]], 1), a=lambda: conv(3, 4)),
     "gather": of(lambda m, x: x[:, [3, 3, 0, 7, 1, 2, 6, 5]]),
@@ -96,6 +108,9 @@ LOCAL = {
 }
 
 GLOBAL = {
+    "efficient attention": of(efficient_attention, a=lambda: nn.Conv1d(1, 1, 3, padding=1)),
+    "mean of a flat view": of(lambda m, x: x - x.flatten(2).mean(2).view(1, C, 1, 1)),
+    "deviation": of(lambda m, x: x * x.std((2, 3), False, True).sigmoid()),
     "channel attention": of(
         lambda m, x: x * m.a(F.adaptive_avg_pool2d(x, 1) + x.amax((2, 3), True)).sigmoid(),
         a=lambda: conv(k=1),

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from hetgan_edge import InputError, open_denoiser
+from hetgan_edge import InputError, convert, open_denoiser
 from hetgan_edge.converters import keras_file
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.converters.tflite_reader import read_tflite
@@ -165,3 +165,22 @@ def test_a_model_of_too_many_weights_is_refused_unread(tmp_path):
     for model in (tmp_path / "m.onnx", nn.Linear(10_000, 10_100, device="meta")):
         with pytest.raises(InputError, match="101 million weights, and at most 100 million"):
             open_source(model)
+
+
+def test_a_model_that_pools_and_pads_gives_its_own_result_through_denoise(clean, tmp_path):
+    def forward(m, x):
+        height, width = x.shape[2:]
+        features = m.a(F.pad(x, (0, -width % 16, 0, -height % 16)))
+        return x + m.b(features * features.mean((2, 3), True))[..., :height, :width]
+
+    module = Net(forward, a=conv(3), b=conv(8, 3))
+    onnx.save(export(module), tmp_path / "m.onnx")
+    result = convert(tmp_path / "m.onnx", "fp32", tmp_path, val=clean, sigma=25)
+    card = result.card
+    assert (card.global_reach, card.fill, card.stride, card.halo) == (True, "zeros", 16, 16)
+    assert abs(card.tiling_drop) > 0 and "cannot join exactly" in " ".join(result.report.notes)
+    wide = photo(21, 700)
+    for file in result.files[:2]:
+        # A quarter of a level, since each runtime adds up a mean in its own order.
+        output = open_denoiser(file, 1)(wide.astype("f4") / 255)
+        assert distance(output, pytorch(module, wide)) < 1e-3
