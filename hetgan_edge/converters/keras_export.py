@@ -23,14 +23,15 @@ Opened = tuple[Any, Any, tuple[int, ...]]
 # Where Keras defines the classes that a model may name.
 KERAS_MODULES = tuple(
     f"keras.src.{name}"
-    for name in """models.model models.sequential layers.convolutional layers.pooling
+    for name in """models.functional models.model models.sequential layers.convolutional
+    layers.pooling ops.numpy ops.nn ops.math
     layers.activations layers.merging layers.normalization layers.reshaping layers.regularization
     layers.core.input_layer layers.core.dense layers.core.identity layers.preprocessing.rescaling
-    initializers regularizers constraints dtype_policies activations""".split()
+    initializers regularizers constraints dtype_policies""".split()
 )
-KERAS_OPERATIONS = ("keras.src.ops.numpy", "keras.src.ops.nn", "keras.src.ops.math")
-KERAS_VALUES = {"Functional", "__keras_tensor__", "__tuple__", "__slice__", "__ellipsis__"}
-KERAS_VALUES |= {"__numpy__", "__tensor__"}
+KERAS_VALUES = set(
+    "Functional __keras_tensor__ __tuple__ __slice__ __ellipsis__ __numpy__ __tensor__".split()
+)
 
 TENSORFLOW_OPERATORS = set(
     """Abs Add AddN AddV2 AssignVariableOp AvgPool BatchToSpaceND BiasAdd BroadcastTo Cast
@@ -66,17 +67,22 @@ def _is_plain(config: dict[str, Any]) -> bool:
     import keras
 
     name, module = config["class_name"], config.get("module")
-    if module in KERAS_OPERATIONS:
-        return isinstance(getattr(sys.modules[module], name, None), type)
-    homes = [keras.layers, keras.models, keras.initializers, keras.regularizers, keras.constraints]
-    homes += [keras.dtype_policies]
-    if name == "function":
-        name, homes = config["config"], [keras.activations] * (config["config"] != "get")
-    elif module is not None and module.split(".")[0] != "keras":
-        return False
-    places = (getattr(getattr(home, name, None), "__module__", "") for home in homes)
-    known = name in KERAS_VALUES or any(place.startswith(KERAS_MODULES) for place in places)
-    return known and not any(word in name for word in ("serialize", "get", "_from_"))
+    function = name == "function"
+    if function:
+        name, module = config["config"], "keras.activations" if module == "builtins" else module
+    if module is None:  # As in an .h5 file.
+        if name in KERAS_VALUES:
+            return True
+        homes: list[Any] = [keras.layers, keras.models, keras.initializers, keras.regularizers]
+        homes += [keras.constraints, keras.dtype_policies]
+    else:
+        # It must be where the file says: otherwise Keras looks there for its `registered_name`.
+        homes = [sys.modules.get(module)]
+    found = next((getattr(home, name) for home in homes if hasattr(home, name)), None)
+    place = getattr(found, "__module__", "")
+    if function:
+        return place == "keras.src.activations.activations"
+    return isinstance(found, type) and place.startswith(KERAS_MODULES)
 
 
 def check_weights(file: Any) -> None:

@@ -48,13 +48,14 @@ def remedies(
     errors = exporter.quantizer.sensitivities
     worst = sorted(most_sensitive(errors, ERROR_SHARE), key=errors.__getitem__, reverse=True)
     # A float layer's output is still rounded if an integer layer reads it.
+    own = exporter.source.graph.producers
     readers = exporter.quantizer.context.graph.consumers
     chosen = (
         name
         for layer in worst[:MOST_LAYERS]
         for name in (layer, *(r.output for r in readers[layer]))
     )
-    layers = list(dict.fromkeys([*kept, *chosen]))
+    layers = list(dict.fromkeys([*kept, *(name for name in chosen if name in own)]))
     tried = {"--setting int8-a16": exporter(SETTINGS["int8-a16"])}
     with suppress(NothingToQuantizeError):
         if worst:

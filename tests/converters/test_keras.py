@@ -14,7 +14,7 @@ from tests.support import distance, execute
 pytestmark = pytest.mark.skipif(not find_spec("tensorflow"), reason="TensorFlow is not installed")
 
 MAKE = """
-import h5py, keras, numpy as np, shutil, tensorflow as tf
+import h5py, keras, numpy as np, shutil, zipfile, tensorflow as tf
 from keras import layers as L
 
 keras.utils.set_random_seed(0)
@@ -52,6 +52,11 @@ class Writes(tf.Module):
         return x
 
 tf.saved_model.save(Writes(), "writes")
+with zipfile.ZipFile("rich.keras") as good, zipfile.ZipFile("moved.keras", "w") as bad:
+    for name in good.namelist():
+        data = good.read(name)
+        moved = data.replace(b'"keras.layers"', b'"keras.utils"')
+        bad.writestr(name, moved if name == "config.json" else data)
 shutil.copy("plain.h5", "linked.h5")
 with h5py.File("linked.h5", "a") as file:
     file["elsewhere"] = h5py.ExternalLink("plain.h5", "/")
@@ -77,6 +82,7 @@ def test_the_graph_equals_keras(folder, name):
     [
         ("lambda.keras", r"Lambda \(mine\), which cannot be loaded"),
         ("lambda.h5", r"Lambda \(mine\), which cannot be loaded"),
+        ("moved.keras", "InputLayer .* cannot be loaded"),
         ("writes", "not supported: .*WriteFile"),
         ("linked.h5", "link to another file"),
     ],
