@@ -23,6 +23,10 @@ from hetgan_edge.validation.without_clean import against_float, likely_drop
 
 CROP_SIDE = 96
 
+# Every file's runtime keeps its tile's activations, so a large photo is given small tiles.
+LARGE_PIXELS = 4_000_000
+SMALL_TILE = 384
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -118,7 +122,7 @@ class _Tally:
     def run(self, case: Case) -> Pixels:
         """Score the case, and give the output."""
         started = time.perf_counter()
-        output = self.candidate.denoiser(case.noisy)
+        output = self.candidate.denoiser(case.noisy, self._tile(case.noisy))
         # The quickest image counts, since a runtime sets itself up on the first of each size.
         taken = (time.perf_counter() - started) * 1e9 / case.noisy[..., 0].size
         self.ms_per_megapixel = min(self.ms_per_megapixel, taken)
@@ -126,6 +130,12 @@ class _Tally:
             output.clip(0, 1, out=output)
         self.images[case.name] = case.reference.measure(output)
         return output
+
+    def _tile(self, image: Pixels) -> int | None:
+        geometry = self.candidate.denoiser.engine.geometry
+        if image[..., 0].size < LARGE_PIXELS or geometry.global_reach:
+            return None
+        return max(SMALL_TILE, 6 * geometry.halo)
 
     def compare(self, case: Case, output: Pixels, reference: Pixels, reference_psnr: float) -> None:
         self.against_float.append(psnr(reference, output, as_levels=_levels))
@@ -194,8 +204,7 @@ def evaluate(
             else against_float(case, [each.denoiser for each in candidates])
         )
         noisy.append(case.reference.measure(baseline(signature, case.noisy)))
-        stored = (as_8_bit(image).tobytes() for image in (case.clean, case.noisy))
-        digests.append(hashlib.sha256(b"".join(stored)).digest())
+        digests.append(_digest(case))
         outputs = [tallies[0].run(case)]
         for previous, tally in pairwise(tallies):
             outputs[1:] = [outputs[-1], tally.run(case)]
@@ -222,6 +231,13 @@ def _estimated(row: Row, baseline_psnr: float) -> Row:
         return row
     drops = [likely_drop(scores.psnr, baseline_psnr) for scores in row.images.values()]
     return replace(row, drop=replace(row.drop, psnr=float(np.mean(drops))), worst_drop=max(drops))
+
+
+def _digest(case: Case) -> bytes:
+    digest = hashlib.sha256()
+    for image in (case.clean, case.noisy):
+        digest.update(np.ascontiguousarray(as_8_bit(image)).data)
+    return digest.digest()
 
 
 def _differences(reference: Pixels, output: Pixels) -> Iterator[Pixels]:

@@ -117,7 +117,7 @@ class Images:
                 noisy = with_level(noisy, clean) if signature.kind == "noise level" else noisy
             else:
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
-                rng = np.random.default_rng(zlib.crc32(as_8_bit(clean).tobytes()))
+                rng = np.random.default_rng(zlib.crc32(np.ascontiguousarray(as_8_bit(clean)).data))
                 dtype = np.uint8 if device else np.float32
                 noisy, wanted = example(signature, clean, principal(noise), rng, dtype)
                 clean = baseline(signature, noisy) if wanted is None else wanted
