@@ -12,7 +12,8 @@ import torch
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.data.noise import GaussianNoise, SensorNoise
 from hetgan_edge.operations import simulation
 from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.options import choose_noise
@@ -27,8 +28,8 @@ from hetgan_edge.targets.htp import HtpEngine, HtpError, open_htp
 from hetgan_edge.validation.evaluate import evaluate
 from hetgan_edge.validation.protocols import open_images
 from tests.converters.conftest import little_calibration  # noqa: F401
-from tests.random_models import around, conv, seq
-from tests.support import export
+from tests.random_models import BLOCKS, around, conv, seq
+from tests.support import export, exporter_for
 
 ETHOS = ("ethos-u65", "ethos-u85")
 
@@ -72,6 +73,21 @@ def test_published_models_compile_whole_and_score_as_on_the_cpu(data, file):
     assert abs(simulator_loss(exported, noise)) <= 0.02
 
 
+def test_a_published_raw_model_compiles_whole(data):
+    source = open_source(data / "zoo/pmrid.onnx")
+    exported = Exporter(source, SensorNoise(shot=0.004), tile=1008)(SETTINGS["int8-minmax"])
+    assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
+
+
+@pytest.mark.usefixtures("little_calibration")
+def test_16_bit_clamps_and_shuffles_run_on_the_simulator_as_on_the_cpu():
+    torch.manual_seed(0)
+    network = around([BLOCKS[name]() for name in ("concat", "clip", "relu6", "strided")])
+    exported = exporter_for(read_onnx(export(network), "wide"), tile=64)(SETTINGS["int8-a16"])
+    assert refused_by("qualcomm", exported) == []
+    assert abs(simulator_loss(exported, GaussianNoise(), side=48)) <= 0.02
+
+
 def test_inspect_asks_each_compiler(exported):
     files = exported("edge")
     qualcomm, *ethos = hetgan_edge.inspect(files["onnx"]).npus
@@ -99,7 +115,7 @@ class TestConvert:
         (noisy,) = onnx.load(tmp_path / f"tiny.{setting}.onnx").graph.input
         assert [dim.dim_value for dim in noisy.type.tensor_type.shape.dim] == [1, 64, 64, 3]
         (part,) = result["target"]["simulator"]
-        assert part["crops"] == 3 and abs(part["cpu_psnr"] - part["simulator_psnr"]) <= 0.02
+        assert part["crops"] == 3 and abs(part["loss"]) <= 0.02
 
     def test_the_gate_counts_what_the_simulator_loses(self, convert, monkeypatch, tmp_path):
         run = HtpEngine.run

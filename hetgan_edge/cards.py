@@ -150,7 +150,7 @@ class FileCard(Record):
     precision: str
     setting: str
     channels: int = Field(ge=1)
-    tflite_type: Literal["int8", "float32"]
+    tflite_type: Literal["int8", "int16", "float32"]
     onnx_type: Literal["uint8", "float32"]
     tile: int = Field(gt=0, le=LARGEST_TILE)
     stride: int = Field(gt=0)

@@ -24,6 +24,7 @@ from hetgan_edge.operations.options import (
     given_noise,
 )
 from hetgan_edge.operations.remedies import remedies, verdict
+from hetgan_edge.operations.simulation import Validation
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
 from hetgan_edge.operations.targeting import choose_target, try_on_target
@@ -169,7 +170,7 @@ def convert(
         files = export.files(folder)
         tried = _with_attempt(tried, parts, {path.name: len(data) for path, data in files.items()})
         faults = not_denoising(parts)
-        outcome = try_on_target(export, parts, gate, images, noise, progress)
+        outcome = try_on_target(export, parts, gate, Validation(reference, images, noise), progress)
         failures = gate(parts) + outcome.failures
         # No other setting can mend a float model that does not denoise.
         hopeless = must_denoise and len(faults) == len(candidates)
@@ -201,7 +202,8 @@ def convert(
                 "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
             )
         graph = export.graph
-        if kept := sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes):
+        kept = sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes)
+        if kept and not back_end:
             notes.append(
                 f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
                 "--keep-float layers and a last sum with RAW), which NPUs may refuse."

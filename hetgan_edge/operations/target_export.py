@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 import onnx
 
 from hetgan_edge.converters.onnx_size import with_size
-from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.exporter import Export
 from hetgan_edge.progress import Progress
 from hetgan_edge.runtime.float_ends import with_float_ends
 from hetgan_edge.targets.catalogue import TARGETS, Target
+from hetgan_edge.targets.int16_ends import end_grid, with_int16_ends
 from hetgan_edge.targets.shuffles import without_depth_to_space, without_space_to_depth
 from hetgan_edge.targets.tiles import candidate_tiles, tiles_in_photo
 from hetgan_edge.targets.vela import compile_with_vela
 
 # A smaller tile needs less memory, so it wins if its estimate is within this of the best.
 NEARLY_AS_QUICK = 1.05
+# The largest tiles of a wide network would need gigabytes, which such a board does not have.
+MOST_DRAM_BYTES = 256_000_000
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,18 @@ class TargetExport(Export):
             return model.SerializeToString(deterministic=True)
         if suffix == "tflite" and not target.has_shuffles:
             data = without_depth_to_space(data, self.file_name(suffix))
+        if suffix == "tflite" and target.integer_only and (grid := end_grid(self.graph)):
+            data = with_int16_ends(data, self.file_name(suffix), grid)
         if suffix == "tflite" and target.float_ends:
             data = with_float_ends(data, self.file_name(suffix))
         return data
 
-    @property
-    def geometry(self) -> Geometry:
-        return Geometry(self.card.stride, self.card.receptive_radius)
-
 
 def for_target(export: Export, target: Target, own_tile: bool, progress: Progress) -> TargetExport:
     """With `own_tile`, the user chose the tile, and it stays."""
-    changes = {"target": target.name} | ({"tflite_type": "float32"} if target.float_ends else {})
-    card = export.card.model_copy(update=changes)
+    ends = "float32" if target.float_ends else export.card.tflite_type
+    ends = "int16" if target.integer_only and end_grid(export.graph) else ends
+    card = export.card.model_copy(update={"target": target.name, "tflite_type": ends})
     aimed = TargetExport(**vars(replace(export, card=card)))
     if target.compiler != "vela":
         return aimed
@@ -68,16 +69,9 @@ def for_target(export: Export, target: Target, own_tile: bool, progress: Progres
     # Which form of a transposed convolution is quicker depends on the chip.
     other = replace(aimed, keep_transposed=True)
     if other.contents("tflite") != aimed.contents("tflite"):
-        aimed = min(aimed, other, key=_photo_ms)
+        aimed = min(aimed, other, key=_cost)
     # A smaller tile would change what a model of global reach gives.
-    tiles = [] if own_tile or aimed.card.global_reach else candidate_tiles(aimed.geometry)
-    timed: list[tuple[float, TargetExport]] = []
-    for tile in tiles:
-        progress("Asking Vela for estimates", len(timed) / len(tiles))
-        option = replace(aimed, card=aimed.card.model_copy(update={"tile": tile}))
-        timed.append((_photo_ms(option), option))
-    best = min((ms for ms, _ in timed), default=math.inf)
-    return next((option for ms, option in timed if ms <= best * NEARLY_AS_QUICK), aimed)
+    return aimed if own_tile or card.global_reach else _with_quickest_tile(aimed, progress)
 
 
 def for_apps(export: Export) -> Export:
@@ -87,8 +81,24 @@ def for_apps(export: Export) -> Export:
     return Export(**vars(replace(export, card=export.card.model_copy(update={"target": None}))))
 
 
-def _photo_ms(export: TargetExport) -> float:
-    """Infinite for a file that does not compile whole."""
+def _with_quickest_tile(export: TargetExport, progress: Progress) -> TargetExport:
+    """Of the tiles that fit in `MOST_DRAM_BYTES`, or else the smallest."""
+    tiles, timed = candidate_tiles(export.card), list[tuple[float, TargetExport]]()
+    for tile in tiles:
+        progress("Asking Vela for estimates", len(timed) / len(tiles))
+        option = replace(export, card=export.card.model_copy(update={"tile": tile}))
+        ms, dram_bytes = _cost(option)
+        if timed and dram_bytes > MOST_DRAM_BYTES:
+            break
+        timed.append((ms, option))
+    best = min(ms for ms, _ in timed)
+    return next(option for ms, option in timed if ms <= best * NEARLY_AS_QUICK)
+
+
+def _cost(export: TargetExport) -> tuple[float, int]:
+    """A photo's milliseconds, which are infinite unless the file compiles whole, and the DRAM."""
     estimate = compile_with_vela(export.contents("tflite"), export.target).estimate
-    count = tiles_in_photo(export.geometry, export.card.tile)
-    return estimate.estimated_tile_ms * count if estimate else math.inf
+    if not estimate:
+        return math.inf, 0
+    count = tiles_in_photo(export.card, export.card.tile)
+    return estimate.estimated_tile_ms * count, estimate.dram_bytes

@@ -5,10 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.operations.exporter import Export
-from hetgan_edge.operations.simulation import CROP_SIDE, Simulated, simulate
+from hetgan_edge.operations.simulation import CROP_SIDE, Simulated, Validation, simulate
 from hetgan_edge.operations.target_export import TargetExport
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import Setting
@@ -17,7 +16,6 @@ from hetgan_edge.targets.check import check
 from hetgan_edge.targets.tiles import tiles_in_photo
 from hetgan_edge.targets.vela import flags
 from hetgan_edge.validation.evaluate import Evaluation
-from hetgan_edge.validation.protocols import Images
 
 Gate = Callable[[Sequence[Evaluation]], list[str]]
 
@@ -59,8 +57,7 @@ def try_on_target(
     export: Export,
     parts: Sequence[Evaluation],
     gate: Gate,
-    images: Images,
-    noise: Noise,
+    validation: Validation,
     progress: Progress,
 ) -> Outcome:
     """Compile the file. If the target has a simulator and `parts` pass the `gate`, run it there."""
@@ -79,7 +76,7 @@ def try_on_target(
     notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
     failures, files = [], {}
     if checked.estimate and checked.compiled:
-        count = tiles_in_photo(export.geometry, tile)
+        count = tiles_in_photo(export.card, tile)
         seconds = count * checked.estimate.estimated_tile_ms / 1000
         summary |= asdict(checked.estimate) | {"estimated_seconds_12mp": seconds}
         files[compiled_name(export)] = checked.compiled
@@ -90,7 +87,9 @@ def try_on_target(
             f"vela {name} {' '.join(flags(target))}",
         ]
     if target.compiler == "qnn" and not gate(parts):
-        simulated, judged = simulate(candidate, target, parts, images, noise, progress)
+        simulated, judged = zip(
+            *simulate(candidate, target, parts, validation, progress), strict=True
+        )
         summary["simulator"] = [asdict(part) for part in simulated]
         notes.append(_simulated(simulated))
         failures = gate(judged)
@@ -102,11 +101,11 @@ def compiled_name(export: Export) -> str:
     return f"{Path(export.file_name('tflite')).stem}_vela.tflite"
 
 
-def _simulated(parts: list[Simulated]) -> str:
-    worst = max(parts, key=lambda part: part.cpu_psnr - part.simulator_psnr)
+def _simulated(parts: Sequence[Simulated]) -> str:
+    worst = max(parts, key=lambda part: part.loss)
     crops = sum(part.crops for part in parts)
     return (
-        f"On the HTP simulator it loses {worst.cpu_psnr - worst.simulator_psnr:z.3f} dB against "
-        f"the CPU at worst ({worst.condition}), on {crops} crop{'s' * (crops > 1)} of "
+        f"The HTP simulator's PSNR is {-worst.loss:+z.3f} dB from "
+        f"the CPU's at worst ({worst.condition}), on {crops} crop{'s' * (crops > 1)} of "
         f"up to {CROP_SIDE} pixels. The gate counts that too."
     )

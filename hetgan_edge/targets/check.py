@@ -46,7 +46,7 @@ def npu_verdicts(denoiser: Denoiser) -> list[Verdict]:
     for target in TARGETS.values():
         if not target.extra:
             continue
-        why = target.extra.absence if suffix == target.suffix else f"takes a .{target.suffix} file"
+        why = target.extra.absence if suffix == target.suffix else f"takes .{target.suffix} files"
         found.append(
             Verdict(target.title, None, [], None, f"its compiler {why}")
             if why

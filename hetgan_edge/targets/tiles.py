@@ -2,6 +2,7 @@
 
 import math
 
+from hetgan_edge.cards import LARGEST_TILE, FileCard
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.tiling import plan_axis, round_up
 
@@ -12,17 +13,19 @@ SMALLEST, LARGEST = 128, 1280
 RUNG = 1.4
 
 
-def tiles_in_photo(geometry: Geometry, tile: int) -> int:
-    return math.prod(len(plan_axis(side, geometry, tile, True)) for side in PHOTO)
+def tiles_in_photo(card: FileCard, tile: int) -> int:
+    geometry = Geometry(card.stride, card.receptive_radius)
+    packed = 2 if card.signature and card.signature.kind == "raw" else 1
+    return math.prod(len(plan_axis(side // packed, geometry, tile, True)) for side in PHOTO)
 
 
-def candidate_tiles(geometry: Geometry) -> list[int]:
-    """On each rung of a ladder of sizes, the tile that computes the fewest pixels of the photo."""
-    step = math.lcm(geometry.stride, 8)
-    low, tiles = round_up(max(SMALLEST, 3 * geometry.halo), step), []
-    while low <= LARGEST:
+def candidate_tiles(card: FileCard) -> list[int]:
+    """The card's tile, and on each rung of a ladder of sizes the one that computes least."""
+    step, largest = math.lcm(card.stride, 8), min(max(LARGEST, 5 * card.halo), LARGEST_TILE)
+    low, tiles = round_up(max(SMALLEST, 3 * card.halo), step), {card.tile}
+    while low <= largest:
         high = round_up(math.ceil(low * RUNG), step)
-        rung = range(low, min(high, LARGEST + 1), step)
-        tiles.append(min(rung, key=lambda tile: tiles_in_photo(geometry, tile) * tile**2))
+        rung = range(low, min(high, largest + 1), step)
+        tiles.add(min(rung, key=lambda tile: tiles_in_photo(card, tile) * tile**2))
         low = high
-    return tiles
+    return sorted(tiles)

@@ -7,11 +7,14 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from ai_edge_litert import schema_py_generated as schema
 from torch import nn
 
 import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.data.noise import SensorNoise
+from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
 from hetgan_edge.progress import silent
 from hetgan_edge.quant.settings import SETTINGS
@@ -20,7 +23,7 @@ from hetgan_edge.targets.catalogue import TARGETS
 from hetgan_edge.targets.tiles import candidate_tiles, tiles_in_photo
 from tests.converters.conftest import little_calibration  # noqa: F401
 from tests.random_models import C, around, conv, seq
-from tests.support import export, exporter_for, photo, with_noise
+from tests.support import Net, export, exporter_for, photo, smoother, with_noise
 
 NOISY = with_noise(photo(42, 54))
 
@@ -101,7 +104,7 @@ def test_inspect_says_why_an_npu_was_not_checked(cli, monkeypatch):
     monkeypatch.setattr(catalogue, "find_spec", lambda _: None)
     lines = {line.split("  ")[0]: line for line in cli("inspect", "hetgan-25")[1].splitlines()}
     assert 'pip install "hetgan-edge[ethos]"' in lines["Ethos-U65-256"]
-    assert "not checked: its compiler takes a .onnx file" in lines["Qualcomm HTP v75"]
+    assert "not checked: its compiler takes .onnx files" in lines["Qualcomm HTP v75"]
 
 
 def test_an_unknown_target_and_float_for_ethos_are_refused(monkeypatch, model, tmp_path):
@@ -112,10 +115,32 @@ def test_an_unknown_target_and_float_for_ethos_are_refused(monkeypatch, model, t
         hetgan_edge.convert(model, "fp16", tmp_path, target="ethos-u65")
 
 
-@pytest.mark.parametrize("geometry", [Geometry(1, 26), Geometry(8, 75), Geometry(6, 200)])
-def test_candidate_tiles_are_valid_and_include_a_thrifty_one(geometry):
-    tiles = candidate_tiles(geometry)
-    assert all(tile % geometry.stride == 0 and tile > 2 * geometry.halo for tile in tiles)
-    every = range(tiles[0], 1281, 24)
-    computed = [min(tiles_in_photo(geometry, t) * t * t for t in ts) for ts in (tiles, every)]
+@pytest.mark.parametrize(("stride", "halo"), [(1, 26), (8, 80), (6, 204)])
+def test_candidate_tiles_are_valid_and_include_a_thrifty_one(shuffling, stride, halo):
+    changes = {"stride": stride, "halo": halo, "receptive_radius": halo, "tile": 4 * halo}
+    card = shuffling.card.model_copy(update=changes)
+    tiles = candidate_tiles(card)
+    assert all(tile % stride == 0 and tile > 2 * halo for tile in tiles)
+    every = range(tiles[1], 1281, 24)
+    computed = [min(tiles_in_photo(card, t) * t * t for t in ts) for ts in (tiles, every)]
     assert computed[0] <= computed[1]
+
+
+@pytest.mark.usefixtures("little_calibration")
+@pytest.mark.parametrize("clamp", [(None, 9), (0.0, 0.2)])
+def test_a_raw_model_for_ethos_has_16_bit_ends_and_no_floats(tmp_path, clamp):
+    network = Net(
+        lambda m, x: (x + 0.1 * m.a.last(m.a.first(x).relu())).clamp(*clamp), a=smoother(4)
+    )
+    onnx.save(export(network, (1, 4, 24, 32)), tmp_path / "raw.onnx")
+    source = open_source(tmp_path / "raw.onnx")
+    usual = Exporter(source, SensorNoise(shot=0.004), tile=32)(SETTINGS["int8-minmax"])
+    fitted = aimed(usual, "ethos-u85")
+    denoiser = fitted.candidate("tflite").denoiser
+    assert fitted.card.tflite_type == denoiser.engine.input.dtype.name == "int16"
+    assert schema.TensorType.FLOAT32 not in {t.type for t in denoiser.engine.file.graph.tensors}
+    planes = np.random.default_rng(0).uniform(-0.01, 0.3, (20, 24, 4)).astype(np.float32)
+    error = np.abs(denoiser(planes) - usual.candidate("tflite").denoiser(planes))
+    # A few inputs round to the neighbouring 8-bit step. The rest differ by 16-bit rounding.
+    step = max(grid.scale for grid in usual.graph.grids.values())
+    assert error.max() <= 2 * step + 2**-14 and np.median(error) < 2**-14
