@@ -1,0 +1,25 @@
+"""Vela's estimates for bundled models, as in docs/devices.md: `ethos_estimates.py NAME...`.
+
+They come from Arm's model of each chip, so they do not depend on this machine.
+"""
+
+import sys
+
+from hetgan_edge.operations.exporter import export_float_and_int8
+from hetgan_edge.operations.target_export import for_target
+from hetgan_edge.progress import silent
+from hetgan_edge.targets.catalogue import find_target
+from hetgan_edge.targets.tiles import tiles_in_photo
+from hetgan_edge.targets.vela import compile_with_vela
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        export, cells = export_float_and_int8(name)[1], [f"`{name}`"]
+        for target in map(find_target, ("ethos-u65", "ethos-u85")):
+            fitted = for_target(export, target, False, silent)
+            compiled, tile = compile_with_vela(fitted.contents("tflite"), target), fitted.card.tile
+            if not (estimate := compiled.estimate):
+                raise SystemExit(f"{name}: {target.title} will not take {compiled.refused}")
+            seconds = estimate.estimated_tile_ms * tiles_in_photo(fitted.card, tile) / 1000
+            cells += [str(tile), f"{estimate.dram_bytes / 1e6:.0f}", f"{seconds:.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
