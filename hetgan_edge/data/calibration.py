@@ -1,7 +1,7 @@
 """The noisy patches that quantization is fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,9 @@ from hetgan_edge.signature import Signature
 
 # The values of the user's arrays that are held at once.
 POOL_VALUES = 128_000_000
+
+# A few photos miss colours and contrasts that would then overflow the ranges chosen for them.
+GENERATED_ONE_IN = 4
 
 Example = tuple[Pixels, Pixels | None]
 
@@ -65,6 +68,9 @@ class Calibration:
         noisy, photos = self._photos.patches(count, side * photo_for(signature)[1], seed)
         if self.samples and self.samples[0].noisy:
             return list(zip(map(with_level, noisy, photos), photos, strict=True))
+        if self.samples and (share := count // GENERATED_ONE_IN):
+            generated = replace(self._photos, samples=[]).patches(share, photos.shape[1], seed)[1]
+            photos[GENERATED_ONE_IN - 1 :: GENERATED_ONE_IN] = generated
         return [example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos]
 
     def _crop(self, whole: Example, side: int, rng: np.random.Generator) -> Example:

@@ -99,27 +99,33 @@ class CameraNoise(Record):
 
 
 class SensorNoise(Record):
-    """Shot and read noise in linear RAW. An electron is `shot` of white; `read` is in electrons."""
+    """Shot and read noise in linear RAW. `read` is in electrons.
+
+    `shot` is an electron's share of white, and is drawn for each image from its range.
+    """
 
     kind: Literal["sensor"] = "sensor"
-    shot: float = Field(default=1e-3, ge=1e-7, le=1)
+    shot: tuple[Shot, Shot] = (1e-3, 1e-3)
     read: float = Field(default=2.0, ge=0)
 
     def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
         """`clean` as a 14-bit sensor would give it, which keeps values below black."""
+        shot = np.exp(rng.uniform(*np.sort(np.log(self.shot))))
 
         def noisy(strip: Floats, _: slice) -> Pixels:
-            electrons = rng.poisson(strip / self.shot) + rng.normal(0, self.read, strip.shape)
-            levels = np.rint(np.minimum(electrons * self.shot, 1) * SENSOR_LEVELS)
+            electrons = rng.poisson(strip / shot) + rng.normal(0, self.read, strip.shape)
+            levels = np.rint(np.minimum(electrons * shot, 1) * SENSOR_LEVELS)
             return from_float(levels / SENSOR_LEVELS, dtype)
 
         return _in_strips(clean, noisy)
 
     def ends(self) -> list["SensorNoise"]:
-        return [self]
+        """The lightest and the heaviest noise of the range."""
+        return [SensorNoise(shot=(shot, shot), read=self.read) for shot in sorted(self.shot)]
 
     def __str__(self) -> str:
-        return f"simulated sensor noise of shot {self.shot:g}"
+        shots = " to ".join(f"{shot:g}" for shot in dict.fromkeys(self.shot))
+        return f"simulated sensor noise of shot {shots}"
 
 
 PlainNoise = GaussianNoise | CameraNoise | SensorNoise

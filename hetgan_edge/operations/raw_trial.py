@@ -22,7 +22,7 @@ from hetgan_edge.runtime.convention import CLEARLY_BETTER, patch_psnr
 from hetgan_edge.validation.protocols import open_images
 
 # Two stops apart: about ISO 400 to 25600 on a phone.
-SENSORS = [SensorNoise(shot=shot) for shot in (0.00025, 0.001, 0.004, 0.016)]
+SHOTS = (0.00025, 0.001, 0.004, 0.016)
 PATCHES = 8
 PATCH_SIDE = 48
 
@@ -48,20 +48,23 @@ def with_raw_habits(
         source = replace(source, noise=_best_sensor(source.graph, photos))
         notes.append(
             f"{source.name} is taken to be for linear RGGB planes. RAW that is made from photos "
-            f"gets {source.noise}, on which it gains most. Pass .npz files to use your own."
+            f"gets {source.noise}, the range over which it helps. Pass .npz files to use your own."
         )
     return source
 
 
 def _best_sensor(graph: ir.Graph, photos: list[Sample]) -> SensorNoise:
-    """The noise at which the model gains most."""
+    """The range over which the model clearly helps, or else the noise that it harms least."""
 
-    def gain(noise: SensorNoise) -> float:
-        given, output, clean = _tried(graph, photos, noise)
+    def gain(shot: float) -> float:
+        given, output, clean = _tried(graph, photos, SensorNoise(shot=(shot, shot)))
         unaided = np.stack([baseline(graph.signature, patch) for patch in given])
         return float(np.mean(patch_psnr(output, clean) - patch_psnr(unaided, clean)))
 
-    return max(SENSORS, key=gain)
+    gains = {shot: gain(shot) for shot in SHOTS}
+    best = max(gains.values())
+    useful = [shot for shot in SHOTS if not gains[shot] < min(best, CLEARLY_BETTER / 2)]
+    return SensorNoise(shot=(useful[0], useful[-1]))
 
 
 def _with_shuffle(

@@ -11,7 +11,11 @@ from PIL import Image
 
 import hetgan_edge
 from hetgan_edge.cards import Convention
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.noise import NO_NOISE
 from hetgan_edge.images.resizing import bicubic
+from hetgan_edge.signature import Signature
 from tests.support import Net, distance, export, photo, save_image
 
 SMALL = photo(37, 50)
@@ -57,6 +61,14 @@ def test_the_baseline_is_bicubic_enlargement_of_shrunk_photos(converted):
         scores.append(hetgan_edge.score(large, again).psnr)
     assert evaluation.noisy.psnr == pytest.approx(np.mean(scores), abs=0.03)
     assert converted[2].passed and evaluation.condition == "shrunk 3 times, no noise"
+
+
+def test_calibration_covers_more_than_the_users_few_photos(tmp_path):
+    save_image(tmp_path / "grey.png", np.full((32, 32, 3), 100, np.uint8))
+    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE, signature=Signature.of(3, 3, 2))
+    given, wanted = calibration.patches(8, 16, seed=0)
+    assert (given.shape, wanted.shape) == ((8, 16, 16, 3), (8, 32, 32, 3))
+    assert [bool(np.ptp(patch)) for patch in given] == [False, False, False, True] * 2
 
 
 def test_only_a_card_of_another_kind_has_a_signature(converted, model, clean, tmp_path):
