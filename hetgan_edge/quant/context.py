@@ -13,7 +13,7 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.descent import Batches
-from hetgan_edge.quant.observe import Observed, observe
+from hetgan_edge.quant.observe import Observed, observe, outliers
 from hetgan_edge.quant.ptq import HeldOut, range_candidates, with_integer_nodes
 from hetgan_edge.quant.sensitivity import sensitivities
 
@@ -23,6 +23,12 @@ PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
 QAT_BATCH = 4
 QAT_SIDE = 32
+
+
+@dataclass(frozen=True)
+class CalibrationSet:
+    patches: Tensor
+    observed: dict[str, Observed]
 
 
 @dataclass(frozen=True)
@@ -44,18 +50,46 @@ class Context:
         return noisy, clean
 
     @cached_property
-    def patches(self) -> Tensor:
-        """The calibration set."""
-        return self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
-
-    @cached_property
-    def observed(self) -> dict[str, Observed]:
+    def everything(self) -> CalibrationSet:
         self.progress("Calibrating", 0.0)
-        observed = observe(self.graph, self.patches)
+        patches = self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
+        observed = observe(self.graph, patches)
         for name, seen in observed.items():
             if not np.isfinite(seen.high - seen.low).all():
                 raise InputError(f"{self.source}: node {name} overflows on the calibration images")
-        return observed
+        return CalibrationSet(patches, observed)
+
+    @cached_property
+    def _chosen(self) -> tuple[CalibrationSet, ir.Graph]:
+        """The calibration set and the ranges that do best on the held-out patches.
+
+        Some networks swing a thousand times as far on a few images, to no effect on their output.
+        So the set is also tried without its outliers.
+        """
+        sets, odd = [self.everything], outliers(self.everything.observed)
+        if 0 < odd.mean() <= 0.5:
+            usual = self.everything.patches[torch.from_numpy(~odd)]
+            sets.append(CalibrationSet(usual, observe(self.graph, usual)))
+        graph = with_integer_nodes(self.graph, self.graph.shapes)
+        options = [(each, form) for each in sets for form in range_candidates(graph, each.observed)]
+        errors: list[float] = []
+        for _, form in options:
+            self.progress("Choosing ranges", len(errors) / len(options))
+            errors.append(self.held_out.error(form))
+        return options[int(np.argmin(errors))]
+
+    @property
+    def patches(self) -> Tensor:
+        return self._chosen[0].patches
+
+    @property
+    def observed(self) -> dict[str, Observed]:
+        return self._chosen[0].observed
+
+    @property
+    def ranged(self) -> ir.Graph:
+        """The graph on integers, with the ranges that suit it best. Its weights are still float."""
+        return self._chosen[1]
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -67,16 +101,6 @@ class Context:
         if self.calibration.clean_targets:
             return HeldOut(*self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1))
         return self.held_out
-
-    @cached_property
-    def ranged(self) -> ir.Graph:
-        """The graph on integers, with the ranges that suit it best. Its weights are still float."""
-        graph = with_integer_nodes(self.graph, self.graph.shapes)
-        candidates, errors = range_candidates(graph, self.observed), list[float]()
-        for candidate in candidates:
-            self.progress("Choosing ranges", len(errors) / len(candidates))
-            errors.append(self.held_out.error(candidate))
-        return candidates[int(np.argmin(errors))]
 
     @cached_property
     def sensitivities(self) -> dict[str, float]:

@@ -55,7 +55,7 @@ class Pass:
 
 
 def _min_max(per_channel: bool, context: Context, _: Graph) -> list[Graph]:
-    graph = choose_grids(context.graph, context.observed, clip=0)
+    graph = choose_grids(context.graph, context.everything.observed, clip=0)
     graph = ptq.with_integer_nodes(graph, graph.shapes)
     return [ptq.nearest_weights(graph, graph.shapes, per_channel)]
 

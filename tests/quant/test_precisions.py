@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import numpy as np
 import onnx
 import pytest
 import torch
@@ -10,6 +11,7 @@ from torch import nn
 
 from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph import ir
 from hetgan_edge.quant import channel_ranges, context, qat
 from hetgan_edge.quant.settings import SETTINGS
@@ -66,3 +68,28 @@ def test_the_passes_that_changed_the_graph_are_recorded():
     torch.manual_seed(0)
     quantizer = exporter_for(read_onnx(export(smoother()), "m")).quantizer
     assert quantizer.kept(SETTINGS["int8-ptq"]) == ["Choosing ranges", "Rounding weights"]
+
+
+def test_a_few_wild_patches_do_not_set_the_ranges(monkeypatch):
+    torch.manual_seed(0)
+    # A white pixel drives a tensor a thousand times as far, where tanh has long been flat.
+    first, last = conv(3, 4, k=1), conv(4, 3, k=1)
+    first.weight.data = torch.eye(4, 3)[:, :, None, None]
+    first.weight.data[:, 0] += torch.tensor([0, 0, 0, 1e5])[:, None, None]
+    first.bias.data = torch.tensor([0, 0, 0, -0.99e5])
+    mix = conv(4, 4, k=1)
+    mix.weight.data = torch.eye(4)[:, :, None, None] - torch.eye(4)[3][None, :, None, None]
+    mix.bias.data.zero_()
+    graph = read_onnx(export(seq(first, nn.ReLU(), mix, nn.Tanh(), last)), "m")
+
+    def patches(_, count, side, seed):
+        noisy = np.random.default_rng(seed).integers(0, 240, (count, side, side, 3))
+        noisy[0, 0, 0] = 255
+        return ((noisy / 255).astype(np.float32),) * 2
+
+    monkeypatch.setattr(Calibration, "patches", patches)
+    quantizer = exporter_for(graph).quantizer
+    tuned, plain = (quantizer(SETTINGS[name]) for name in ("int8-ptq", "int8-minmax"))
+    error = quantizer.context.held_out.error
+    assert len(quantizer.context.patches) == context.FITTED_PATCHES - 1
+    assert error(tuned) < error(plain) / 20
