@@ -61,7 +61,7 @@ def rounding_unlimited(exporter: Exporter) -> Denoiser:
 
 
 def calibration(exporter: Exporter) -> list[dict[str, Pixels]]:
-    patches = exporter.quantizer.context.patches.permute(0, 2, 3, 1).contiguous().numpy()
+    patches = exporter.quantizer.context.everything.patches.permute(0, 2, 3, 1).contiguous().numpy()
     return [{"noisy": patch[None]} for patch in patches]
 
 

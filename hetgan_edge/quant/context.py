@@ -24,6 +24,9 @@ SENSITIVITY_PATCHES = 3
 QAT_BATCH = 4
 QAT_SIDE = 32
 
+# Outliers are left out only if that cuts the error this many times: photos may hold their like.
+CLEARLY = 2
+
 
 @dataclass(frozen=True)
 class CalibrationSet:
@@ -73,9 +76,9 @@ class Context:
         graph = with_integer_nodes(self.graph, self.graph.shapes)
         options = [(each, form) for each in sets for form in range_candidates(graph, each.observed)]
         errors: list[float] = []
-        for _, form in options:
+        for each, form in options:
             self.progress("Choosing ranges", len(errors) / len(options))
-            errors.append(self.held_out.error(form))
+            errors.append(self.held_out.error(form) * (1 if each is sets[0] else CLEARLY))
         return options[int(np.argmin(errors))]
 
     @property

@@ -13,9 +13,9 @@ from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph import ir
-from hetgan_edge.quant import channel_ranges, context, qat
+from hetgan_edge.quant import channel_ranges, context, passes, qat
 from hetgan_edge.quant.settings import SETTINGS
-from tests.random_models import conv, seq
+from tests.random_models import around, conv, seq
 from tests.support import Net, export, exporter_for, smoother
 
 
@@ -93,3 +93,17 @@ def test_a_few_wild_patches_do_not_set_the_ranges(monkeypatch):
     error = quantizer.context.held_out.error
     assert len(quantizer.context.patches) == context.FITTED_PATCHES - 1
     assert error(tuned) < error(plain) / 20
+
+
+def test_qat_trains_through_a_normalisation_and_leaves_it_float(monkeypatch):
+    monkeypatch.setattr(qat, "STEPS", 3)
+    torch.manual_seed(0)
+    module = around([nn.InstanceNorm2d(8), nn.Tanh()])
+    quantizer = exporter_for(read_onnx(export(module), "m")).quantizer
+    start = quantizer(SETTINGS["int8-ptq"])
+    (trained,) = passes.TRAINING.propose(quantizer.context, start)
+    assert (trained.nodes[0].op.bias != start.nodes[0].op.bias).all()
+    kept = [(a.op, b.op) for a, b in zip(start.nodes, trained.nodes, strict=True) if a.keep_float]
+    assert kept and all(before is after for before, after in kept)
+    error = quantizer.context.held_out.error
+    assert error(trained) < 2 * error(start)
