@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from hetgan_edge.cards import Convention
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.borders import skip_copies
 from hetgan_edge.graph.fold import fold
+from hetgan_edge.graph.ops.pointwise import Clip
 
 Matrix = NDArray[Any]
 SIGNS = {ir.Arithmetic("add"): 1, ir.Arithmetic("sub"): -1}
@@ -54,7 +56,16 @@ def wrap(graph: ir.Graph, convention: Convention) -> ir.Graph:
     if total in (None, image):  # Nothing but the image, or a constant, is left.
         scale = np.ones(channels) * (total is not None)
         nodes.append(ir.Node(ir.channel_map(scale, shift), (image,), f"{image}:pixels"))
-    return fold(replace(graph, nodes=tuple(nodes)))
+    wrapped = fold(replace(graph, nodes=tuple(nodes)))
+    # Beside a deep model's float ends, a map that changes nothing would stay as a float layer.
+    copies = {node.output: Clip() for node in wrapped.nodes if graph.deep and _copies(node.op)}
+    return skip_copies(wrapped.with_ops(copies)) if copies else wrapped
+
+
+def _copies(op: ir.Op) -> bool:
+    if not (isinstance(op, ir.Conv) and op.per_pixel and op.depthwise):
+        return False
+    return bool((op.weight == 1).all()) and not op.bias.any()
 
 
 def _map(matrix: Matrix, shift: Matrix | float) -> ir.Conv:

@@ -33,10 +33,17 @@ def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) 
 
 
 def keep_depth(graph: ir.Graph) -> ir.Graph:
-    """Add a deep model's residual to its image in float, so that the image is never rounded."""
-    last = graph.nodes[-1]
-    residual = graph.deep and last.op in SUMS and graph.image in last.inputs
-    return _kept_float(graph, {last.output}) if residual else graph
+    """Keep in float the sums and scalings that carry a deep model's image to its output."""
+    carriers = {graph.image} if graph.deep else set()
+    for node in graph.nodes:
+        passes_on = node.op in SUMS or (isinstance(node.op, ir.Conv) and _light(node.op))
+        if passes_on and carriers.intersection(node.inputs):
+            carriers.add(node.output)
+    path = carriers & {graph.output}
+    for node in reversed(graph.nodes):
+        if node.output in path:
+            path |= carriers.intersection(node.inputs)
+    return _kept_float(graph, path)
 
 
 def _kept_float(graph: ir.Graph, names: set[str]) -> ir.Graph:
@@ -50,7 +57,7 @@ def place_clamps(graph: ir.Graph) -> ir.Graph:
     for node in graph.nodes:
         identity = ir.channel_map(np.ones(graph.shapes[node.output].channels))
         node = replace(node, op=identity) if isinstance(node.op, Clip) else node
-        if node.output == graph.output and bounded(node) and node.clamp[1] < 1:
+        if node.output == graph.output and bounded(node) and node.clamp[1] < 1 and not graph.deep:
             # The output's grid is fixed, so it cannot be the one that clamps.
             nodes.append(replace(node, output=f"{node.output}:clamped"))
             node = ir.Node(identity, (nodes[-1].output,), node.output)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import PurePath
@@ -13,15 +13,14 @@ import numpy as np
 from hetgan_edge.data.examples import baseline
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.pixels import Pixels, to_float
+from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.validation.crops import Crops, differences, levels, worst_crops
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Case, Images, as_8_bit
 from hetgan_edge.validation.scores import Scores
 from hetgan_edge.validation.without_clean import against_float, likely_drop
-
-CROP_SIDE = 96
 
 # Every file's runtime keeps its tile's activations, so a large photo is given small tiles.
 LARGE_PIXELS = 4_000_000
@@ -41,15 +40,6 @@ class Candidate:
     @property
     def path(self) -> PurePath:
         return self.origin / PurePath(self.denoiser.name).name
-
-
-@dataclass(frozen=True, eq=False)
-class Crops:
-    """Where a file is furthest from float in its worst image, as 8-bit pixels."""
-
-    noisy: Pixels
-    reference: Pixels
-    output: Pixels
 
 
 @dataclass(frozen=True)
@@ -138,13 +128,13 @@ class _Tally:
         return max(SMALL_TILE, 6 * geometry.halo)
 
     def compare(self, case: Case, output: Pixels, reference: Pixels, reference_psnr: float) -> None:
-        self.against_float.append(psnr(reference, output, as_levels=_levels))
-        shifts = [strip.sum((0, 1), dtype=np.float64) for strip in _differences(reference, output)]
+        self.against_float.append(psnr(reference, output, as_levels=levels))
+        shifts = [strip.sum((0, 1), dtype=np.float64) for strip in differences(reference, output)]
         self.shifts.append(np.sum(shifts, axis=0) / output[..., 0].size)
         drop = reference_psnr - self.images[case.name].psnr
         if self.worst is None or drop > self.worst[0]:
             unaided = baseline(self.candidate.denoiser.engine.signature, case.noisy)
-            self.worst = drop, case.name, _crops(unaided, reference, output)
+            self.worst = drop, case.name, worst_crops(unaided, reference, output)
 
     def row(self, reference: "_Tally | None") -> Row:
         candidate, scores = self.candidate, Scores.mean(self.images.values())
@@ -211,7 +201,7 @@ def evaluate(
             if reference:
                 tally.compare(case, outputs[-1], outputs[0], reference.images[case.name].psnr)
             if previous.candidate.setting == tally.candidate.setting:
-                tally.agreements.append(psnr(*outputs[1:], as_levels=_levels))
+                tally.agreements.append(psnr(*outputs[1:], as_levels=levels))
     rows = [tally.row(reference) for tally in tallies]
     rows = rows if images.has_clean else [_estimated(row, Scores.mean(noisy).psnr) for row in rows]
     digest = hashlib.sha256(b"".join([images.protocol.encode(), *sorted(digests)])).hexdigest()
@@ -238,28 +228,3 @@ def _digest(case: Case) -> bytes:
     for image in (case.clean, case.noisy):
         digest.update(np.ascontiguousarray(as_8_bit(image)).data)
     return digest.digest()
-
-
-def _differences(reference: Pixels, output: Pixels) -> Iterator[Pixels]:
-    """In levels, half a crop's rows at a time, so that a large photo is never held as floats."""
-    for top in range(0, len(output), CROP_SIDE // 2):
-        rows = slice(top, top + CROP_SIDE // 2)
-        yield _levels(output[rows]) - _levels(reference[rows])
-
-
-def _levels(pixels: Pixels) -> Pixels:
-    return to_float(pixels) * 255
-
-
-def _crops(noisy: Pixels, reference: Pixels, output: Pixels) -> Crops:
-    half = CROP_SIDE // 2
-    columns = np.array([np.square(s).sum((0, 2)) for s in _differences(reference, output)])
-    error = np.add.reduceat(columns, np.arange(0, output.shape[1], half), 1)
-    cell = np.unravel_index(error.argmax(), error.shape)
-    top, left = (
-        max(min(int(index) * half - half // 2, side - CROP_SIDE), 0)
-        for index, side in zip(cell, noisy.shape, strict=False)
-    )
-    window = np.s_[top : top + CROP_SIDE, left : left + CROP_SIDE]
-    shown = {1: [0], 2: [0], 4: [0, 1, 3]}.get(output.shape[2], [0, 1, 2])
-    return Crops(*(as_8_bit(image[window][..., shown]) for image in (noisy, reference, output)))

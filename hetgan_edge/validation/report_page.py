@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.validation import tables
-from hetgan_edge.validation.evaluate import Crops, Evaluation
+from hetgan_edge.validation.crops import Crops
+from hetgan_edge.validation.evaluate import Evaluation
 
 DIFFERENCE_GAIN = 16
 

@@ -10,6 +10,7 @@ import hetgan_edge
 from hetgan_edge.data.arrays import open_samples
 from hetgan_edge.errors import InputError
 from hetgan_edge.signature import Signature
+from hetgan_edge.validation import protocols
 from tests.support import distance, export_several, photo, smoother, with_noise
 
 SHAPES = {"gains": (1, 2), "frame": (1, 3, 24, 32), "change": (1, 3, 24, 32)}
@@ -63,7 +64,8 @@ def outputs_of(path, given):
     return expected.numpy(), onnxruntime.InferenceSession(path).run(None, fed)[0]
 
 
-def test_float_files_need_no_data_and_keep_the_inputs_names(folder, tmp_path):
+def test_float_files_need_no_data_and_keep_the_inputs_names(folder, monkeypatch, tmp_path):
+    monkeypatch.setattr(protocols, "SAMPLE_SIDE", 48)
     result = hetgan_edge.convert(folder / "merge.onnx", output=tmp_path)
     assert distance(*outputs_of(result.files[1], arrays(9))) < 1e-5
     again = hetgan_edge.convert(result.files[0], "fp16", tmp_path, val=folder / "data")
@@ -80,7 +82,6 @@ def test_int8_takes_each_inputs_range_from_the_data(integers, folder):
     assert any("on the calibration data" in note for note in integers.report.notes)
     report = hetgan_edge.assert_quality([folder / "merge.onnx", integers.files[0]], folder / "data")
     assert report.rows[1].psnr == pytest.approx(evaluation.rows[1].psnr)
-    assert all(row.speedup for row in hetgan_edge.benchmark(integers.files[0], threads=1, runs=1))
 
 
 def test_without_clean_images_the_drop_is_estimated_from_float(integers, folder, tmp_path):

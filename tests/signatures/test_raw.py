@@ -7,13 +7,18 @@ import torch
 import torch.nn.functional as F
 
 import hetgan_edge
+from hetgan_edge.cards import Convention
 from hetgan_edge.data import bayer
 from hetgan_edge.data.noise import SensorNoise
+from hetgan_edge.graph.wrap import wrap
+from hetgan_edge.operations.source import open_source
+from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.signature import Signature
-from tests.support import Net, distance, export, photo, save_image, smoother
+from tests.support import Net, distance, execute, export, exporter_for, photo, save_image, smoother
 
 CLEAN = bayer.sensor_planes(photo(48, 72)) / 4
 NOISY = SensorNoise(shot=(0.016, 0.016)).add(CLEAN, np.random.default_rng(0))
+RAMP = np.linspace(0.1, 0.104, 32, dtype=np.float32)[:, None, None] * np.ones((32, 4), "f4")
 
 
 def saved(path, function, **layers):
@@ -56,12 +61,23 @@ def test_files_equal_the_source_and_name_the_noise_that_was_found(converted):
 
 
 def test_int8_files_convolve_integers_and_keep_steps_finer_than_8_bits(converted):
-    ramp = np.linspace(0.1, 0.104, 32, dtype=np.float32)[:, None, None] * np.ones((32, 4), "f4")
     for path in converted[2].files[:2]:
         denoiser = hetgan_edge.open_denoiser(path)
         assert denoiser.engine.integer_activations and not denoiser.engine.operators().fallbacks
-        assert len(np.unique(denoiser(ramp)[2:-2, 16, 0])) == 28
+        assert len(np.unique(denoiser(RAMP)[2:-2, 16, 0])) == 28
         assert np.array_equal(denoiser(NOISY, tile=16), denoiser(NOISY))
+
+
+@pytest.mark.parametrize(("gain", "top"), [(1, 1), (1, 0.2), (256, 1)])
+def test_a_clamp_after_the_last_sum_costs_no_depth(gain, top, tmp_path):
+    def forward(m, x):
+        x = x * gain
+        return (x + 0.1 * m.a.last(m.a.first(x).relu())).clamp(0, top * gain) / gain
+
+    graph = open_source(saved(tmp_path / "raw.onnx", forward, a=smoother(4))).graph
+    integers = exporter_for(wrap(graph, Convention()))(SETTINGS["int8-minmax"]).graph
+    assert len(np.unique(execute(integers, RAMP)[2:-2, 16, 0])) == 28
+    assert sum(node.integer for node in integers.nodes) == 2
 
 
 def test_a_10_bit_mosaic_scores_as_its_planes_do(converted, tmp_path):

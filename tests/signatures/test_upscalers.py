@@ -84,7 +84,7 @@ def test_the_gate_allows_a_little_under_bicubic_but_not_a_ruin(clean, tmp_path):
     assert result.passed and evaluation.rows[0].psnr < evaluation.noisy.psnr
     ruin = Net(lambda _, x: F.interpolate(0.5 * x + 0.4, scale_factor=2.0))
     onnx.save(export(ruin), tmp_path / "ruin.onnx")
-    report = hetgan_edge.convert(tmp_path / "ruin.onnx", "int8", tmp_path, val=clean).report
+    report = hetgan_edge.convert(tmp_path / "ruin.onnx", "int8-minmax", tmp_path, val=clean).report
     assert "far below plain enlargement" in report.failures[0]
 
 

@@ -134,7 +134,7 @@ def test_a_raw_model_for_ethos_has_16_bit_ends_and_no_floats(tmp_path, clamp):
     )
     onnx.save(export(network, (1, 4, 24, 32)), tmp_path / "raw.onnx")
     source = open_source(tmp_path / "raw.onnx")
-    usual = Exporter(source, SensorNoise(shot=0.004), tile=32)(SETTINGS["int8-minmax"])
+    usual = Exporter(source, SensorNoise(shot=(0.004, 0.004)), tile=32)(SETTINGS["int8-minmax"])
     fitted = aimed(usual, "ethos-u85")
     denoiser = fitted.candidate("tflite").denoiser
     assert fitted.card.tflite_type == denoiser.engine.input.dtype.name == "int16"
