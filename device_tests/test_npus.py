@@ -75,7 +75,9 @@ def test_published_models_compile_whole_and_score_as_on_the_cpu(data, file):
 
 def test_a_published_raw_model_compiles_whole(data):
     source = open_source(data / "zoo/pmrid.onnx")
-    exported = Exporter(source, SensorNoise(shot=0.004), tile=1008)(SETTINGS["int8-minmax"])
+    exported = Exporter(source, SensorNoise(shot=(0.004, 0.004)), tile=1008)(
+        SETTINGS["int8-minmax"]
+    )
     assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
 
 
