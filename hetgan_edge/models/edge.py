@@ -8,6 +8,7 @@ will. So the network learns to fill its int8 ranges, and PTQ costs it little.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,15 +31,37 @@ BIAS_RATE = 0.3
 
 
 class Limit(nn.Module):
-    def __init__(self, low: float = -1.0, high: float = 1.0) -> None:
+    def __init__(self, low: float = -1.0, high: float = 1.0, gain: float = 1.0) -> None:
         super().__init__()
-        self.low, self.high, self.rounding_noise = low, high, ROUNDING_NOISE
+        self.low, self.high, self.gain, self.rounding_noise = low, high, gain, ROUNDING_NOISE
 
     def forward(self, x: Tensor) -> Tensor:
+        """Clamps `x` times `gain`, and undoes the gain. In training it overwrites `x`."""
         if self.training:
-            step = (self.high - self.low) / 255
-            x = x.add(_random_bytes(x), alpha=self.rounding_noise * step / 256)
-        return nn.functional.hardtanh(x, self.low, self.high)
+            limited: Tensor = _NoisyClamp.apply(  # type: ignore[no-untyped-call]
+                x, self.low / self.gain, self.high / self.gain, self.rounding_noise
+            )
+            return limited
+        if self.gain == 1:
+            return nn.functional.hardtanh(x, self.low, self.high)
+        return nn.functional.hardtanh(x * self.gain, self.low, self.high) * (1 / self.gain)
+
+
+class _NoisyClamp(torch.autograd.Function):
+    """Rounding noise and a clamp, in place: on a CPU, copies would cost a tenth of a step."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, low: float, high: float, steps: float) -> Tensor:
+        x.add_(_random_bytes(x), alpha=steps * (high - low) / 255 / 256).clamp_(low, high)
+        context.mark_dirty(x)
+        context.save_for_backward(x)
+        context.limits = low, high
+        return x
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        inside = torch.ops.aten.hardtanh_backward(gradient, *context.saved_tensors, *context.limits)
+        return inside, None, None, None
 
 
 def _random_bytes(like: Tensor) -> Tensor:
@@ -60,11 +83,11 @@ class Block(nn.Module):
         self.gather = nn.Conv2d(width, width, 3, padding=1) if pointwise else None
         self.widen = nn.Conv2d(width, hidden, side, padding=side // 2)
         self.narrow = nn.Conv2d(hidden, width, side, padding=side // 2)
-        self.relu, self.limit = Limit(0, 6), Limit()
+        self.relu, self.limit = Limit(0, 6, HIDDEN_GAIN), Limit()
 
     def forward(self, x: Tensor) -> Tensor:
         gathered = self.limit(self.gather(x)) if self.gather else x
-        hidden = self.relu(self.widen(gathered) * HIDDEN_GAIN) * (1 / HIDDEN_GAIN)
+        hidden = self.relu(self.widen(gathered))
         out: Tensor = self.limit(x + self.limit(self.narrow(hidden)))
         return out
 
