@@ -61,7 +61,7 @@ def _is_up(interface):
 def export_of(family):
     source = source_of(family)
     exporter = Exporter(source, source.noise or GaussianNoise())
-    exporter.tile = max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride)
+    exporter.tile = (max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride),) * 2
     return exporter(SETTINGS["int8-ptq"], "int8")
 
 

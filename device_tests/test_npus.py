@@ -127,7 +127,7 @@ class TestConvert:
         assert status == 1 and all("on the HTP simulator" in line for line in result["failures"])
         assert "PSNR against float" in result["failures"][-1]
         assert result["target"]["simulator"][0]["crops"] == 1
-        assert not list(tmp_path.glob("tiny*"))
+        assert not list(tmp_path.glob("tiny*.onnx"))
 
     def test_ethos_gets_velas_file_and_the_tile_that_its_estimate_favours(self, convert, tmp_path):
         status, result = convert("--setting=int8-minmax", "--target=ethos-u85")
@@ -153,7 +153,7 @@ class TestConvert:
         options = "--setting=int8-minmax", "--allow-worse", "--tile=128", "--target", name
         status, result = convert(*options, source=source)
         (line,) = (line for line in result["failures"] if f"will not take {operator} in " in line)
-        assert status == 1 and "/body/body.1/" in line and not list(tmp_path.glob("odd.int8*"))
+        assert status == 1 and "/body/body.1/" in line and not list(tmp_path.glob("odd.int8*.tflite"))
 
     def test_the_gpus_file_loads_whole_on_a_gpu(self, convert, vulkan, monkeypatch):
         for name, value in vulkan.items():

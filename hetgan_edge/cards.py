@@ -153,6 +153,7 @@ class FileCard(Record):
     tflite_type: Literal["int8", "int16", "float32"]
     onnx_type: Literal["uint8", "float32"]
     tile: int = Field(gt=0, le=LARGEST_TILE)
+    tile_width: int | None = Field(None, gt=0, le=LARGEST_TILE)
     stride: int = Field(gt=0)
     halo: int = Field(ge=0)
     receptive_radius: int = Field(ge=0)
@@ -168,6 +169,11 @@ class FileCard(Record):
     validated_on: str | None = None
     quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)
     signature: Signature | None = None
+
+    @property
+    def tile_size(self) -> tuple[int, int]:
+        """The height and width."""
+        return self.tile, self.tile_width or self.tile
 
     @model_serializer(mode="wrap")
     def _without_a_plain_signature(self, serialise: SerializerFunctionWrapHandler) -> Any:
@@ -185,7 +191,8 @@ class FileCard(Record):
 
     @model_validator(mode="after")
     def _tiles_can_overlap(self) -> Self:
-        if self.tile % self.stride or self.halo % self.stride or self.tile <= 2 * self.halo:
+        lengths = *self.tile_size, self.halo
+        if any(length % self.stride for length in lengths) or min(self.tile_size) <= 2 * self.halo:
             raise ValueError("tile and halo must be multiples of stride, and tile over two halos")
         return self
 

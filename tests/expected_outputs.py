@@ -30,7 +30,7 @@ from tests.support import Net, export, exporter_for, smoother, with_noise
 
 # Each of these is the strided model, with that `fill` on its card.
 FILLS = ("reflect", "replicate", "zeros")
-MODELS = ("bundled", "strided", "grey", *FILLS)
+MODELS = ("bundled", "strided", "wide", "grey", *FILLS)
 FULL = [(1, 1)]
 BLENDS = [(0.4, 0.4), (0, 0), (0.3, 1), (1, 0.15)]
 
@@ -45,7 +45,7 @@ def write_model(name, folder):
     module, channels = (smoother(1), 1) if name == "grey" else (strided, 3)
     graph = read_onnx(export(module, (1, channels, 24, 32)), name)
     graph = replace(graph, fill=name) if name in FILLS else graph
-    files = exporter_for(graph, tile=64)(SETTINGS["int8-ptq"])
+    files = exporter_for(graph, tile="96x64" if name == "wide" else 64)(SETTINGS["int8-ptq"])
     for suffix in ("tflite", "onnx", "json"):
         (folder / f"model.{suffix}").write_bytes(files.contents(suffix))
 

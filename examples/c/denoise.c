@@ -136,7 +136,7 @@ int main(int argc, char **argv) {
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     runtime ort = {OrtGetApiBase()->GetApi(ORT_API_VERSION), NULL, NULL, NULL, 0, false};
     if (!ort.api) return !fail("ONNX Runtime", "the library is older than its header");
-    hge_model model = {0, 0, 0, 0, HGE_SYMMETRIC, false, run_tile, NULL, &ort};
+    hge_model model = {0, 0, 0, 0, HGE_SYMMETRIC, false, run_tile, NULL, &ort, 0};
     const bool done = open_model(&ort, argv[1]) && read_card(&ort, argv[1], &model) &&
                       denoise_file(&model, argv[2], argv[3]);
     ort.api->ReleaseSession(ort.session);

@@ -41,12 +41,13 @@ typedef struct hge_image {
 typedef struct hge_model {
     int channels, tile, stride, halo; /* From the model's card. */
     hge_fill fill;                    /* Also from the card. */
-    bool fixed_size;                  /* Whether `run` takes only `tile` by `tile` pixels. */
+    bool fixed_size;                  /* Whether `run` takes only whole tiles. */
     /* Both buffers hold height x width x channels bytes, with no gaps. Returns whether it ran. */
     bool (*run)(void *context, const uint8_t *noisy, uint8_t *denoised, int width, int height);
     /* May be NULL. Called first with 0 done, then after each tile. Return false to cancel. */
     bool (*progress)(void *context, double done);
     void *context;
+    int tile_width; /* From the card, if its tile is not square; otherwise 0. */
 } hge_model;
 
 static inline const char *hge_describe(hge_status status) {
@@ -69,12 +70,12 @@ typedef struct hge_impl_span {
     int start, size, from, to;
 } hge_impl_span;
 
-/* The tile that carries on from the first `done` of `length` pixels. */
-static inline hge_impl_span hge_impl_next(const hge_model *model, int length, int done) {
+/* The tile of `side` that carries on from the first `done` of `length` pixels. */
+static inline hge_impl_span hge_impl_next(const hge_model *model, int side, int length, int done) {
     int padded = (length + model->stride - 1) / model->stride * model->stride;
-    if (model->fixed_size && padded < model->tile) padded = model->tile;
+    if (model->fixed_size && padded < side) padded = side;
     hge_impl_span span;
-    span.size = padded < model->tile ? padded : model->tile;
+    span.size = padded < side ? padded : side;
     span.start = done < model->halo ? 0 : done - model->halo;
     span.from = done;
     span.to = span.start + span.size - model->halo;
@@ -86,9 +87,9 @@ static inline hge_impl_span hge_impl_next(const hge_model *model, int length, in
     return span;
 }
 
-static inline int hge_impl_count(const hge_model *model, int length) {
+static inline int hge_impl_count(const hge_model *model, int side, int length) {
     int count = 0;
-    for (int done = 0; done < length; done = hge_impl_next(model, length, done).to) count++;
+    for (int done = 0; done < length; done = hge_impl_next(model, side, length, done).to) count++;
     return count;
 }
 
@@ -155,12 +156,17 @@ static inline uintptr_t hge_impl_end(const hge_image *image) {
            (size_t)image->width * hge_impl_pixel_bytes(image->format);
 }
 
+static inline bool hge_impl_fits(const hge_model *model, int side) {
+    return side >= 1 && side <= HGE_LARGEST_TILE && model->halo <= (side - 1) / 2 &&
+           side % model->stride == 0;
+}
+
 static inline hge_status hge_impl_check(const hge_model *model, const hge_image *noisy,
                                         const hge_image *result) {
     if (!model || !model->run || (model->channels != 1 && model->channels != 3) ||
-        model->tile < 1 || model->tile > HGE_LARGEST_TILE || model->stride < 1 || model->halo < 0 ||
-        model->halo > (model->tile - 1) / 2 || model->tile % model->stride ||
-        model->halo % model->stride)
+        model->stride < 1 || model->halo < 0 || model->halo % model->stride ||
+        !hge_impl_fits(model, model->tile) ||
+        (model->tile_width && !hge_impl_fits(model, model->tile_width)))
         return HGE_BAD_MODEL;
     if (!hge_impl_usable(noisy) || !hge_impl_usable(result) || noisy->width != result->width ||
         noisy->height != result->height || noisy->format != result->format ||
@@ -180,19 +186,22 @@ static inline hge_status hge_denoise(const hge_model *model, const hge_image *no
     hge_status status = hge_impl_check(model, noisy, result);
     if (status != HGE_OK) return status;
     const int width = noisy->width, height = noisy->height;
+    const int tall = model->tile, wide = model->tile_width ? model->tile_width : tall;
     const int colours = noisy->format == HGE_GREY ? 1 : 3;
-    const size_t bytes = (size_t)hge_impl_next(model, width, 0).size *
-                         (size_t)hge_impl_next(model, height, 0).size * (size_t)model->channels;
+    const size_t bytes = (size_t)hge_impl_next(model, wide, width, 0).size *
+                         (size_t)hge_impl_next(model, tall, height, 0).size *
+                         (size_t)model->channels;
     uint8_t *buffers = (uint8_t *)calloc(2, bytes);
     if (!buffers) return HGE_NO_MEMORY;
 
-    const double tiles = (double)hge_impl_count(model, width) * hge_impl_count(model, height);
+    const double tiles =
+        (double)hge_impl_count(model, wide, width) * hge_impl_count(model, tall, height);
     double done = 0;
     if (model->progress && !model->progress(model->context, 0)) status = HGE_CANCELLED;
     for (int y = 0; y < height && status == HGE_OK;) {
-        const hge_impl_span rows = hge_impl_next(model, height, y);
+        const hge_impl_span rows = hge_impl_next(model, tall, height, y);
         for (int x = 0; x < width && status == HGE_OK;) {
-            const hge_impl_span columns = hge_impl_next(model, width, x);
+            const hge_impl_span columns = hge_impl_next(model, wide, width, x);
             for (int first = 0; first < colours && status == HGE_OK; first += model->channels)
                 if (!hge_impl_tile(model, noisy, result, rows, columns, first, buffers,
                                    buffers + bytes))

@@ -48,12 +48,16 @@ static bool scramble(void *context, const uint8_t *noisy, uint8_t *denoised, int
     return ++state->runs != state->failing_run;
 }
 
+static int tile_width(const hge_model *model) {
+    return model->tile_width ? model->tile_width : model->tile;
+}
+
 static bool run_tile(void *context, const uint8_t *noisy, uint8_t *denoised, int width,
                      int height) {
     const hge_model *model = &((trial *)context)->model;
-    CHECK(width <= model->tile && height <= model->tile);
+    CHECK(width <= tile_width(model) && height <= model->tile);
     CHECK(width % model->stride == 0 && height % model->stride == 0);
-    CHECK(!model->fixed_size || (width == model->tile && height == model->tile));
+    CHECK(!model->fixed_size || (width == tile_width(model) && height == model->tile));
     return scramble(context, noisy, denoised, width, height);
 }
 
@@ -66,7 +70,7 @@ static bool report(void *context, double done) {
 
 static void start(trial *state, int channels, int tile, int stride, int halo) {
     const trial fresh = {
-        {channels, tile, stride, halo, HGE_SYMMETRIC, false, run_tile, report, state},
+        {channels, tile, stride, halo, HGE_SYMMETRIC, false, run_tile, report, state, 0},
         0,
         0,
         0,
@@ -104,16 +108,16 @@ static int filled(int index, int length, hge_fill fill) {
     return at;
 }
 
-static int padded(const hge_model *model, int length) {
-    while (length % model->stride || (model->fixed_size && length < model->tile)) length++;
+static int padded(const hge_model *model, int side, int length) {
+    while (length % model->stride || (model->fixed_size && length < side)) length++;
     return length;
 }
 
 static void compare_with_whole(trial *state, const hge_image *noisy, const hge_image *result,
                                int first) {
     static uint8_t input[128 * 128 * 3], whole[128 * 128 * 3];
-    const int width = padded(&state->model, noisy->width),
-              height = padded(&state->model, noisy->height);
+    const int width = padded(&state->model, tile_width(&state->model), noisy->width),
+              height = padded(&state->model, state->model.tile, noisy->height);
     const int channels = state->model.channels;
     for (int i = 0; i < width * height * channels; i++) {
         const int x = i / channels % width, y = i / channels / width;
@@ -135,6 +139,7 @@ static void tiles_join_into_the_whole_result(void) {
     trial state;
     start(&state, format == HGE_GREY || below(2) ? 1 : 3, 2 * halo + stride * (1 + below(8)),
           stride, halo);
+    if (below(2)) state.model.tile_width = 2 * halo + stride * (1 + below(8));
     state.model.fixed_size = below(2);
     state.model.fill = (hge_fill)below(4);
     const hge_image noisy = make_image(1 + below(1 + below(90)), 1 + below(1 + below(90)), format);

@@ -33,7 +33,10 @@ class Subject:
 
     @property
     def tile(self) -> tuple[int, int]:
-        height, width = (fixed or self.side for fixed in self.denoiser.engine.size)
+        engine = self.denoiser.engine
+        if engine.card and (engine.runtime == "litert" or not engine.free_dimensions):
+            return engine.card.tile_size
+        height, width = (fixed or self.side for fixed in engine.size)
         return height, width
 
     @property

@@ -80,7 +80,12 @@ def convert(
         typer.Option(help="Write for this back end, and fail unless it takes the whole file."),
     ] = None,
     tile: Annotated[
-        int | None, typer.Option(help="The TFLite file's height and width. [default: by the halo]")
+        str | None,
+        typer.Option(metavar="N|WxH", help="The static file's size. [default: by the halo]"),
+    ] = None,
+    halo: Annotated[
+        int | None,
+        typer.Option(help="A narrower overlap of tiles, at a measured cost. [default: exact]"),
     ] = None,
     keep_transposed: Annotated[
         bool,
@@ -119,6 +124,7 @@ def convert(
             clean_targets=clean_targets,
             target=target,
             tile=tile,
+            halo=halo,
             keep_transposed=keep_transposed,
             android=android,
             web=web,
@@ -129,5 +135,6 @@ def convert(
     else:
         say_report(result.report)
         for path in result.files:
-            say(f"Wrote {path}")
+            if path.parent != web or path.name == "index.html" or web == output:
+                say(f"Wrote {path}")
     finish(result.report)

@@ -38,7 +38,7 @@ class Limit(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Clamps `x` times `gain`, and undoes the gain. In training it overwrites `x`."""
         if self.training:
-            limited: Tensor = _NoisyClamp.apply(  # type: ignore[no-untyped-call]
+            limited: Tensor = _NoisyClamp.apply(
                 x, self.low / self.gain, self.high / self.gain, self.rounding_noise
             )
             return limited

@@ -12,10 +12,11 @@ from hetgan_edge.data.arrays import Arrays, lacks_clean, open_samples
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.operations.android import assets_folder
+from hetgan_edge.operations.attempts import settings_to_try, try_settings
 from hetgan_edge.operations.convention import with_convention
 from hetgan_edge.operations.data_fit import data_notes, needs_arrays, require_fit
 from hetgan_edge.operations.destination import Destination
-from hetgan_edge.operations.exporter import FORMATS, Exporter
+from hetgan_edge.operations.exporter import Export, Exporter
 from hetgan_edge.operations.options import (
     Model,
     Sigma,
@@ -23,17 +24,17 @@ from hetgan_edge.operations.options import (
     choose_noise,
     given_noise,
 )
-from hetgan_edge.operations.remedies import remedies, verdict
+from hetgan_edge.operations.remedies import budget_note, npu_notes, remedies
+from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.operations.simulation import Validation
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
-from hetgan_edge.operations.targeting import choose_target, try_on_target
+from hetgan_edge.operations.targeting import choose_target
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
-from hetgan_edge.validation.evaluate import Evaluation
-from hetgan_edge.validation.gate import Limits, not_denoising
-from hetgan_edge.validation.parts import evaluate_parts, worst_part
+from hetgan_edge.quant.settings import SETTINGS, Setting
+from hetgan_edge.validation.gate import Limits
+from hetgan_edge.validation.parts import evaluate_parts
 from hetgan_edge.validation.protocols import open_images
 from hetgan_edge.validation.report import Report
 from hetgan_edge.web.page import prepare_page
@@ -72,13 +73,16 @@ def convert(
     allow_worse: bool = False,
     clean_targets: bool = False,
     target: str | None = None,
-    tile: int | None = None,
+    tile: int | str | None = None,
+    halo: int | None = None,
     keep_transposed: bool = False,
     android: str | Path | None = None,
     web: str | Path | None = None,
     progress: Progress = silent,
 ) -> ConvertResult:
-    """Write `<name>.<precision>.tflite`, `.onnx` and `.json`, and a report, to `output`.
+    """Write `<name>.<precision>.tflite`, `.onnx`, `.json` and `.report.*` to `output`.
+
+    `report.html` and `report.json` there are copies of the latest run's report.
 
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
     precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
@@ -87,17 +91,18 @@ def convert(
     The layers that `keep_float` names, and those inside them, are not quantized.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `target`, the files are written for that back end, whose compiler must take them whole.
+    `tile` is the static file's side, or `WIDTHxHEIGHT`. `halo` may narrow the tiles' overlap.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
     With `android`, the three files also go into that project's assets.
     With `web`, that folder gets a page that runs the model in a browser.
     """
-    attempts = _attempts(precision, allow_mixed)
-    if clean_targets and not (calib and any(setting.trained for setting in attempts)):
+    settings = settings_to_try(precision, allow_mixed)
+    if clean_targets and not (calib and any(setting.trained for setting in settings)):
         raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
-    if keep_float and attempts[0].weights != "int8":
+    if keep_float and settings[0].weights != "int8":
         raise InputError("--keep-float goes with --int8 or an int8 setting")
     check_budget(max_drop)
-    back_end = choose_target(target, attempts[0])
+    back_end = choose_target(target, settings[0])
     Convention.parse({"range": value_range or "0:1", "predicts": predicts or "image"}, "convert")
     if name is not None:
         with blaming("--name", "cannot be a file's name"):
@@ -119,7 +124,7 @@ def convert(
     destination.check(page.paths if page else [])
 
     notes, signature = list(source.notes), source.graph.signature
-    quantized, images = attempts[0].weights == "int8", replace(images, signature=signature)
+    quantized, images = settings[0].weights == "int8", replace(images, signature=signature)
     require_fit(signature, source.name, calibration, None if images.built_in else images.samples)
     if signature.kind == "arrays" and quantized and not calibration:
         raise needs_arrays(signature, f"{source.name}, without --calib")
@@ -141,98 +146,48 @@ def convert(
     # The card of a model that takes a noise level says which levels it was made for.
     stated = noise if signature.kind == "noise level" and not paired else source.noise or asked
     source = replace(source, noise=stated)
-    exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention)
+    exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention, halo)
     keep_float = [keep_float] if isinstance(keep_float, str) else keep_float
     exporter = exporter.keeping_float(keep_float) if keep_float else exporter
-    if exporter.tiling_drop is not None:
-        notes.append(
-            f"{source.name} looks at the whole image, so tiles cannot join exactly. With a halo of "
-            f"{exporter.geometry.halo}, two small tiles lose {exporter.tiling_drop:z.3f} dB "
-            "against one run. The scores here are for whole images."
-        )
+    notes += exporter.tiling_notes()
     notes += data_notes(images, quantized and calib is None, clean_targets, reused, bool(asked))
 
-    must_denoise = (quantized or limits.any) and not allow_worse
-
-    def gate(parts: Sequence[Evaluation]) -> list[str]:
-        return (not_denoising(parts) if must_denoise else []) + limits.failures(parts)
-
-    reference = exporter(SETTINGS["fp32"]).candidate("tflite")
-    tried: list[Evaluation] = []
-    for setting in attempts:
+    def export_as(setting: Setting) -> Export:
         export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
-        export = for_target(export, back_end, tile is not None, progress) if back_end else export
-        written = [export.candidate(suffix) for suffix in FORMATS]
-        candidates = written if setting.name == "fp32" else [reference, *written]
-        parts = evaluate_parts(candidates, images, noise, progress)
-        worst = worst_part(parts)
-        export = export.measured(worst.rows[-2:], worst.data)
-        files = export.files(folder)
-        tried = _with_attempt(tried, parts, {path.name: len(data) for path, data in files.items()})
-        faults = not_denoising(parts)
-        outcome = try_on_target(export, parts, gate, Validation(reference, images, noise), progress)
-        failures = gate(parts) + outcome.failures
-        # No other setting can mend a float model that does not denoise.
-        hopeless = must_denoise and len(faults) == len(candidates)
-        if hopeless or outcome.refused or not failures:
-            break
+        return for_target(export, back_end, tile is not None, progress) if back_end else export
 
-    evaluation = worst_part(tried)
-    notes += [] if must_denoise else faults[:1]
-    if hopeless:
+    must_denoise = (quantized or limits.any) and not allow_worse
+    validation = Validation(exporter(SETTINGS["fp32"]).candidate("tflite"), images, noise)
+    last = try_settings(settings, export_as, validation, limits, must_denoise, folder, progress)
+    export, failed = last.export, bool(last.failures)
+    notes += [] if must_denoise else last.faults[:1]
+    if last.hopeless:
         notes.append(
             f"{source.name} does not denoise under any range, prediction or channel order that "
             "was tried, so no model was written. Check --sigma, or pass --allow-worse."
         )
-    elif precision == "int8" and not outcome.refused:
-        notes.append(verdict(export, evaluation, limits, bool(failures), allow_mixed))
-        if limits.failures(parts):
+    elif precision == "int8" and not last.on_target.refused:
+        notes.append(budget_note(export, last.evaluation, limits, failed, allow_mixed))
+        if last.over_budget:
             validate = partial(evaluate_parts, images=images, noise=noise, progress=progress)
-            notes += remedies(exporter, keep_float, evaluation, limits, validate)
-    notes += outcome.notes(export, folder, bool(failures))
-    if failures:
-        files, failures = {}, failures + destination.left_over()
-    else:
-        files |= {folder / name: data for name, data in outcome.files.items()}
+            notes += remedies(exporter, keep_float, last.evaluation, limits, validate)
+    notes += last.on_target.notes(export, folder, failed)
+
+    files: dict[Path, bytes] = {}
+    if not failed:
+        files = last.files | {folder / name: data for name, data in last.on_target.files.items()}
         app = for_apps(export)
         files |= app.files(assets) if assets else {}
         files |= page.files(app.card, app.contents("onnx")) if page else {}
-        if not back_end and len(export.tflite_graph.nodes) > len(export.graph.nodes):
-            notes.append(
-                "It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed."
-            )
-        graph = export.graph
-        kept = sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes)
-        if kept and not back_end:
-            notes.append(
-                f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
-                "--keep-float layers and a last sum with RAW), which NPUs may refuse."
-            )
-    layers = exporter.quantizer.sensitivities if export.graph.grids else {}
-    sensitivity = {source.name: layers} if layers else {}
-    report = Report([evaluation], notes, failures, sensitivity, outcome.summary)
-    files |= report.files(folder)
+        notes += [] if back_end else npu_notes(export)
+    report = Report(
+        [last.evaluation],
+        [last.verdict(limits.psnr)],
+        notes,
+        last.failures + (destination.left_over() if failed else []),
+        {source.name: sensitive_layers(exporter)} if export.graph.grids else {},
+        last.on_target.summary,
+    )
+    files |= report.files(folder / "report", folder / export.file_name("report"))
     write_files(files)
-    return ConvertResult(report, None if failures else export.card, list(files))
-
-
-def _with_attempt(
-    earlier: list[Evaluation], parts: list[Evaluation], sizes: dict[str, int]
-) -> list[Evaluation]:
-    """Each part with the rows of `earlier` attempts, and then this one's at their final size."""
-    joined = []
-    for index, part in enumerate(parts):
-        before = earlier[index].rows if earlier else part.rows[:-2]
-        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[-2:]]
-        joined.append(replace(part, rows=before + written))
-    return joined
-
-
-def _attempts(precision: str, allow_mixed: bool) -> list[Setting]:
-    if precision == "int8":
-        return [
-            SETTINGS[name] for name in ("int8-ptq", "int8-qat", "int8-mixed")[: 2 + allow_mixed]
-        ]
-    if allow_mixed:
-        raise InputError("--allow-mixed goes with --int8")
-    return [find_setting(precision)]
+    return ConvertResult(report, None if failed else export.card, list(files))

@@ -1,12 +1,11 @@
 """One source model, as the files of any setting."""
 
 import copy
-import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetgan_edge.cards import CARD_KEY, LARGEST_TILE, Convention, FileCard, Quality
+from hetgan_edge.cards import CARD_KEY, Convention, FileCard, Quality
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.data.arrays import counted
@@ -14,26 +13,21 @@ from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
-from hetgan_edge.graph.geometry import Geometry, macs_per_pixel, measure_geometry
+from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.convention import with_convention
 from hetgan_edge.operations.options import Model, choose_noise
-from hetgan_edge.operations.seams import measure_halo
+from hetgan_edge.operations.seams import inexact_halo
 from hetgan_edge.operations.source import Source, open_source
+from hetgan_edge.operations.static_tile import choose_tile
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import open_bytes
-from hetgan_edge.runtime.tiling import plan_axis, round_up
-from hetgan_edge.validation.evaluate import Candidate, Row
+from hetgan_edge.validation.tally import Candidate, Row
 
 FORMATS = ("tflite", "onnx")
-
-# Phones' usual 12 MP photos, and how many times their pixels a default tile may compute.
-USUAL_PHOTOS = ((3000, 4000), (3024, 4032))
-MOST_COMPUTED = 1.4
-LARGEST_DEFAULT_TILE = 1280
 
 
 class NothingToQuantizeError(InputError):
@@ -60,7 +54,7 @@ class Export:
             return (self.card.model_dump_json(indent=2) + "\n").encode()
         metadata = {CARD_KEY: self.card.model_dump_json()}
         half = SETTINGS[self.card.setting].weights == "float16"
-        named, tile = self.card.target is not None, (self.card.tile, self.card.tile)
+        named, tile = self.card.target is not None, self.card.tile_size
         if suffix == "onnx":
             return write_onnx(self.graph, metadata, half, named)
         return write_tflite(self.tflite_graph, tile, metadata, half, named)
@@ -87,28 +81,6 @@ class Export:
         )
 
 
-def default_tile(geometry: Geometry) -> int:
-    """From about twelve halos up, the first tile that wastes little of a usual photo.
-
-    A static file's last row and column of tiles overlap the others, so the waste is not steady.
-    """
-
-    def computed(tile: int) -> float:
-        return max(
-            math.prod(len(plan_axis(side, geometry, tile, True)) * tile / side for side in photo)
-            for photo in USUAL_PHOTOS
-        )
-
-    halo, step = geometry.halo, math.lcm(geometry.stride, 16)
-    # The larger a tile, the nearer its statistics are to the whole photo's.
-    least = 1024 if geometry.global_reach else 256
-    first = round_up(
-        min(max(round_up(12 * halo, 128), least), max(4 * halo, 1024)), geometry.stride
-    )
-    tiles = [first, *range(round_up(first + 1, step), LARGEST_DEFAULT_TILE + 1, step)]
-    return min(tiles, key=lambda tile: max(computed(tile), MOST_COMPUTED))
-
-
 class Exporter:
     """`calibration` is empty for generated images. `tile` is the TFLite file's."""
 
@@ -117,10 +89,11 @@ class Exporter:
         source: Source,
         noise: Noise,
         calibration: list[Sample] | None = None,
-        tile: int | None = None,
+        tile: int | str | None = None,
         progress: Progress = silent,
         clean_targets: bool = False,
         convention: Convention | None = None,
+        halo: int | None = None,
     ) -> None:
         self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
         self.convention = convention
@@ -128,20 +101,26 @@ class Exporter:
         patches = Calibration(
             calibration or [], signature.channels, noise, clean_targets, signature
         )
+        self.receptive_radius = self.geometry.receptive_radius
         self.tiling_drop: float | None = None
+        if inexact := inexact_halo(source.graph, patches, halo, source.name):
+            self.geometry = replace(self.geometry, receptive_radius=inexact[0])
+            self.tiling_drop = round(inexact[1], 4)
         if self.geometry.global_reach:
-            halo, drop = measure_halo(source.graph, patches)
-            self.geometry = replace(self.geometry, receptive_radius=halo)
-            self.tiling_drop = round(drop, 4)
-        stride, halo = self.geometry.stride, self.geometry.halo
-        self.tile = default_tile(self.geometry) if tile is None else tile
-        if self.tile % stride or not 2 * halo < self.tile <= LARGEST_TILE:
-            raise InputError(
-                f"{source.name}: needs a tile from {2 * halo + stride} to {LARGEST_TILE} "
-                f"that is a multiple of {stride}, not {self.tile}"
-            )
+            self.receptive_radius = self.geometry.receptive_radius
+        self.tile = choose_tile(tile, self.geometry, source.name)
         self.calibrated_on = counted(calibration) if calibration else "generated dead-leaves images"
         self.quantizer = Quantizer(source.graph, patches, source.path or source.name, progress)
+
+    def tiling_notes(self) -> list[str]:
+        if self.tiling_drop is None:
+            return []
+        cause = "looks at the whole image" if self.geometry.global_reach else "sees past its halo"
+        return [
+            f"{self.source.name} {cause}, so tiles cannot join exactly. With a halo of "
+            f"{self.geometry.halo}, two small tiles lose {self.tiling_drop:z.3f} dB "
+            "against one run. The scores here are for whole images."
+        ]
 
     def keeping_float(self, layers: Collection[str]) -> "Exporter":
         """A copy whose settings leave these layers in float."""
@@ -161,7 +140,7 @@ class Exporter:
                 raise NothingToQuantizeError(
                     f"{self.source.name}: has no {layers}layer for {setting.name} to quantize"
                 )
-        signature = self.source.graph.signature
+        signature, (height, width) = self.source.graph.signature, self.tile
         card = FileCard(
             name=self.source.name,
             precision=precision or setting.name,
@@ -169,10 +148,11 @@ class Exporter:
             channels=signature.channels,
             tflite_type="int8" if graph.integer else "float32",
             onnx_type="uint8" if graph.integer else "float32",
-            tile=self.tile,
+            tile=height,
+            tile_width=None if width == height else width,
             stride=self.geometry.stride,
             halo=self.geometry.halo,
-            receptive_radius=self.geometry.receptive_radius,
+            receptive_radius=self.receptive_radius,
             global_reach=self.geometry.global_reach,
             tiling_drop=self.tiling_drop,
             fill=graph.fill,

@@ -16,12 +16,14 @@ from hetgan_edge.operations.options import (
     is_exported,
     setting_of,
 )
+from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import load_denoiser
-from hetgan_edge.validation.evaluate import Candidate
 from hetgan_edge.validation.labels import with_distinct_labels
 from hetgan_edge.validation.protocols import Protocol
+from hetgan_edge.validation.report import SensitiveLayer
+from hetgan_edge.validation.tally import Candidate
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Group:
 
     noise: Noise | None
     candidates: list[Candidate] = field(default_factory=list)
-    sensitivities: dict[str, float] = field(default_factory=dict)
+    layers: list[SensitiveLayer] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Opener:
             origin = _origin(model, index)
             group.candidates += [replace(each, origin=origin) for each in opened.candidates]
             group.candidates.sort(key=lambda candidate: candidate.setting != "fp32")
-            group.sensitivities |= opened.sensitivities
+            group.layers = group.layers or opened.layers
         for group in groups.values():
             self._follow_the_cards_convention(group)
         _adopt_foreign_files(groups)
@@ -128,8 +130,8 @@ class Opener:
                 continue
             formats = FORMATS[setting.name == "fp32" :]
             group.candidates += [export.candidate(suffix) for suffix in formats]
-            if export.graph.grids:
-                group.sensitivities = exporter.quantizer.sensitivities
+            if export.graph.grids and not group.layers:
+                group.layers = sensitive_layers(exporter)
         return source.sha256, group
 
     def _follow_the_cards_convention(self, group: Group) -> None:

@@ -59,13 +59,15 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         channels=engine.signature.channels,
         signature=engine.signature,
         input_type=engine.input.dtype.name,
-        input_size=(card.tile, card.tile) if card and static else engine.size,
+        input_size=card.tile_size if card and static else engine.size,
         operators=operators.counts,
         partitions=operators.partitions,
         macs_per_pixel=engine.macs_per_pixel,
         stride=geometry.stride if geometry else None,
         halo=geometry.halo if geometry else None,
-        receptive_field=2 * geometry.receptive_radius + geometry.stride if geometry else None,
+        receptive_field=2 * (card or geometry).receptive_radius + geometry.stride
+        if geometry
+        else None,
         geometry_source="card" if card else "graph",
         global_reach=engine.geometry.global_reach,
         obstacle=engine.obstacle,

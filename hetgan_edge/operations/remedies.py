@@ -1,22 +1,24 @@
-"""Whether `--int8` met its budget; and if not, what would, and at what cost in time."""
+"""Advice after a conversion: whether it met its budget, what would, and what NPUs may refuse."""
 
-import shlex
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from hetgan_edge.operations.exporter import FORMATS, Export, Exporter, NothingToQuantizeError
+from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.validation.evaluate import Candidate, Evaluation
+from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.gate import Limits
 from hetgan_edge.validation.parts import worst_part
+from hetgan_edge.validation.tables import keep_float_flags
+from hetgan_edge.validation.tally import Candidate
 
 # The layers to keep in float are those that cause this share of the error, up to this many.
 ERROR_SHARE = 0.8
 MOST_LAYERS = 4
 
 
-def verdict(
+def budget_note(
     export: Export, evaluation: Evaluation, limits: Limits, failed: bool, allow_mixed: bool
 ) -> str:
     budget = f"the budget of {limits.psnr:g} dB"
@@ -37,6 +39,19 @@ def verdict(
     )
 
 
+def npu_notes(export: Export) -> list[str]:
+    """What in these files an NPU may refuse."""
+    graph, notes = export.graph, []
+    if len(export.tflite_graph.nodes) > len(graph.nodes):
+        notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
+    if kept := sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes):
+        notes.append(
+            f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
+            "--keep-float layers and a last sum with RAW), which NPUs may refuse."
+        )
+    return notes
+
+
 def remedies(
     exporter: Exporter,
     kept: Collection[str],
@@ -45,22 +60,14 @@ def remedies(
     validate: Callable[[Sequence[Candidate]], list[Evaluation]],
 ) -> list[str]:
     """A line for each remedy, from its written files. `missed` has the all-integer rows."""
-    errors = exporter.quantizer.sensitivities
-    worst = sorted(most_sensitive(errors, ERROR_SHARE), key=errors.__getitem__, reverse=True)
-    # A float layer's output is still rounded if an integer layer reads it.
-    own = exporter.source.graph.producers
-    readers = exporter.quantizer.context.graph.consumers
-    chosen = (
-        name
-        for layer in worst[:MOST_LAYERS]
-        for name in (layer, *(r.output for r in readers[layer]))
-    )
-    layers = list(dict.fromkeys([*kept, *(name for name in chosen if name in own)]))
+    ranked = {layer.name: layer for layer in sensitive_layers(exporter)}
+    sensitive = most_sensitive({name: layer.error for name, layer in ranked.items()}, ERROR_SHARE)
+    worst = [layer for name, layer in ranked.items() if name in sensitive][:MOST_LAYERS]
+    layers = list(dict.fromkeys([*kept, *(name for layer in worst for name in layer.keep_float)]))
     tried = {"--setting int8-a16": exporter(SETTINGS["int8-a16"])}
     with suppress(NothingToQuantizeError):
         if worst:
-            flags = shlex.join(word for layer in layers for word in ("--keep-float", layer))
-            tried[flags] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])
+            tried[keep_float_flags(layers)] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])
 
     reference, lines = exporter(SETTINGS["fp32"]).candidate("tflite"), []
     for flags, export in tried.items():

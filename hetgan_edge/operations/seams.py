@@ -1,10 +1,11 @@
-"""Choosing a halo for a model of global reach, for which none is exact, and what it costs."""
+"""A halo that is not exact, by choice or because the reach is global, and what it costs."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.graph.ir import Graph
@@ -13,18 +14,30 @@ from hetgan_edge.validation.metrics.psnr import ASSUMED_PSNR
 
 SCENE_SIDE = 160
 HALOS = (16, 32, 64, 128)
+WIDEST_HALO = 512
 
 # In dB: a halo is wide enough once the widest would gain no more than this.
 NEGLIGIBLE = 0.01
 
 
-def measure_halo(graph: Graph, calibration: Calibration) -> tuple[int, float]:
-    """The halo, and the dB that two tiles with it lose against one run on the whole image.
+def inexact_halo(
+    graph: Graph, calibration: Calibration, asked: int | None, model: str
+) -> tuple[int, float] | None:
+    """The halo, and the dB that two tiles with it lose against one run. None if it is exact.
 
-    For the cost, the tiles hold different scenes, so
-    their statistics differ as those of a photo's parts do.
+    For the cost, the tiles hold different scenes, so their statistics differ as those of a
+    photo's parts do.
     """
-    geometry, side = measure_geometry(graph), usable_side(graph, SCENE_SIDE)
+    geometry = measure_geometry(graph)
+    if not geometry.global_reach and asked in (None, geometry.halo):
+        return None
+    widest = WIDEST_HALO if geometry.global_reach else geometry.halo
+    if asked is not None and (asked % geometry.stride or not 0 <= asked <= widest):
+        raise InputError(
+            f"{model}: needs a halo from 0 to {widest} that is a multiple of {geometry.stride}, "
+            f"not {asked}"
+        )
+    side = usable_side(graph, max(SCENE_SIDE, asked or 0))
     given, expected = calibration.patches(2, side, seed=0)
     given = graph.signature.levelled(np.vstack(list(given))).reshape(given.shape)
     noisy, clean = (
@@ -34,6 +47,7 @@ def measure_halo(graph: Graph, calibration: Calibration) -> tuple[int, float]:
     known = calibration.has_clean
     widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
     halos = sorted({round_up(width, geometry.stride) for width in widths})
+    halos = halos if asked is None else [asked]
     # A scene and its mirror image have the same statistics, so only the seam counts.
     mirrored = [torch.cat([scenes[:1], scenes[:1].flip(3)], 3) for scenes in (noisy, clean)]
     drops = _drops(graph, mirrored[0], mirrored[1] if known else None, halos)

@@ -16,10 +16,11 @@ from hetgan_edge.progress import Progress
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.targets.htp import HtpEngine, open_htp
-from hetgan_edge.validation.evaluate import Candidate, Evaluation, Row, evaluate
+from hetgan_edge.validation.evaluate import Evaluation, evaluate
 from hetgan_edge.validation.parts import plan_parts
 from hetgan_edge.validation.protocols import Case, Images
 from hetgan_edge.validation.scores import Scores
+from hetgan_edge.validation.tally import Candidate, Row
 
 SECONDS = 120
 CROP_SIDE = 128

@@ -44,9 +44,9 @@ class TargetExport(Export):
         return without_space_to_depth(in_phases(self.graph, wanted))
 
     def contents(self, suffix: str) -> bytes:
-        data, target, tile = super().contents(suffix), self.target, self.card.tile
+        data, target, tile = super().contents(suffix), self.target, self.card.tile_size
         if suffix == "onnx" and target.static_onnx:
-            model = with_size(onnx.load_from_string(data), (tile, tile), self.graph.signature.scale)
+            model = with_size(onnx.load_from_string(data), tile, self.graph.signature.scale)
             return model.SerializeToString(deterministic=True)
         if suffix == "tflite" and not target.has_shuffles:
             data = without_depth_to_space(data, self.file_name(suffix))
@@ -100,5 +100,5 @@ def _cost(export: TargetExport) -> tuple[float, int]:
     estimate = compile_with_vela(export.contents("tflite"), export.target).estimate
     if not estimate:
         return math.inf, 0
-    count = tiles_in_photo(export.card, export.card.tile)
+    count = tiles_in_photo(export.card)
     return estimate.estimated_tile_ms * count, estimate.dram_bytes

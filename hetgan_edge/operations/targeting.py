@@ -63,7 +63,8 @@ def try_on_target(
     """Compile the file. If the target has a simulator and `parts` pass the `gate`, run it there."""
     if not isinstance(export, TargetExport):
         return Outcome()
-    target, tile = export.target, export.card.tile
+    target, card = export.target, export.card
+    tile = f"{card.tile_width}x{card.tile}" if card.tile_width else card.tile
     name, candidate = export.file_name(target.suffix), export.candidate(target.suffix)
     progress(f"Compiling for {target.title}", 0.0)
     checked = check(candidate.denoiser, target)
@@ -76,7 +77,7 @@ def try_on_target(
     notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
     failures, files = [], {}
     if checked.estimate and checked.compiled:
-        count = tiles_in_photo(export.card, tile)
+        count = tiles_in_photo(card)
         seconds = count * checked.estimate.estimated_tile_ms / 1000
         summary |= asdict(checked.estimate) | {"estimated_seconds_12mp": seconds}
         files[compiled_name(export)] = checked.compiled

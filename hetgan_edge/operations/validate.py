@@ -23,6 +23,7 @@ from hetgan_edge.validation.gate import LEAST_GAIN, Limits, not_denoising
 from hetgan_edge.validation.parts import evaluate_parts, worst_part
 from hetgan_edge.validation.protocols import Protocol, open_images
 from hetgan_edge.validation.report import Report
+from hetgan_edge.validation.verdict import validation_verdict
 
 # In dB. A baseline accepts a model's level, so against one only a ruined model fails outright.
 RUINED = -1.0
@@ -85,13 +86,15 @@ def validate(
     gated = (saved or limits.any) and not allow_worse
     (failures if gated else notes).extend(faults)
     layers = {
-        run.rows[0].model: group.sensitivities
+        run.rows[0].model: group.layers
         for run, group in zip(evaluations, groups, strict=True)
-        if group.sensitivities
+        if group.layers
     }
-    report = Report(evaluations, notes, failures, layers)
+    budget = None if saved else limits.psnr
+    verdict = validation_verdict(evaluations, budget, bool(saved or limits.any), not failures)
+    report = Report(evaluations, verdict, notes, failures, layers)
     if output is not None:
-        files, record = report.files(Path(output)), Path(output, "baseline.json")
+        files, record = report.files(Path(output, "report")), Path(output, "baseline.json")
         if not (baseline and record.exists() and record.samefile(baseline)):
             files[record] = Baseline.of(evaluations).model_dump_json(indent=2).encode()
         write_files(files)

@@ -22,14 +22,18 @@ def keep_layers_float(graph: ir.Graph, layers: Collection[str], source: object) 
     """Mark the nodes that `layers` name: as the report does, as the model does, or by a parent."""
     kept = set()
     for layer in layers:
-        inside = re.compile(f"/?{re.escape(layer.strip('/'))}([./].*)?")
-        named = {n.output for n in graph.nodes if any(map(inside.fullmatch, (n.output, *n.layers)))}
+        named = nodes_named(graph, layer)
         if not named:
             known = list(dict.fromkeys(name for node in graph.nodes for name in node.layers))
             nearest = ", ".join(map(repr, difflib.get_close_matches(layer, known, cutoff=0)))
             raise InputError(f"{source}: has no layer {layer!r}; the nearest names are {nearest}")
         kept |= named
     return _kept_float(graph, kept)
+
+
+def nodes_named(graph: ir.Graph, layer: str) -> set[str]:
+    inside = re.compile(f"/?{re.escape(layer.strip('/'))}([./].*)?")
+    return {n.output for n in graph.nodes if any(map(inside.fullmatch, (n.output, *n.layers)))}
 
 
 def keep_depth(graph: ir.Graph) -> ir.Graph:

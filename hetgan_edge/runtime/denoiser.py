@@ -94,7 +94,7 @@ class Denoiser:
     ) -> Pixels:
         """Denoise (height, width, the model's channels), giving the signature's shape, same type.
 
-        The result does not depend on `tile`, unless the card says that the reach is global.
+        The result does not depend on `tile`, unless the card has a `tiling_drop`.
         Float results are not clipped.
         """
         engine = self.engine

@@ -125,8 +125,8 @@ class Engine(ABC):
 
     @property
     def geometry(self) -> Geometry:
-        if self.card:
-            return Geometry(self.card.stride, self.card.receptive_radius, self.card.global_reach)
+        if card := self.card:
+            return Geometry(card.stride, min(card.receptive_radius, card.halo), card.global_reach)
         assert self.survey
         return self.survey.geometry
 

@@ -1,5 +1,6 @@
 """Runs `.tflite` files in LiteRT, with XNNPACK."""
 
+import math
 import os
 import threading
 from collections import Counter
@@ -72,7 +73,7 @@ class LiteRTEngine(Engine):
             self._in, self._out = self._inputs[layout.inputs[0].name], outputs[0]["index"]
         self.size = (None, None) if self.card else layout.size
         declared = shapes[layout.inputs[0].name]
-        if self.card and declared != [1, self.card.tile, self.card.tile, self.card.channels]:
+        if self.card and declared != [1, *self.card.tile_size, self.card.channels]:
             raise InputError(f"{source}: its input {declared} does not match its card")
 
     def _load(self, height: int, width: int, **options: Any) -> Interpreter:
@@ -117,7 +118,7 @@ class LiteRTEngine(Engine):
     def bytes_per_pixel(self) -> float:
         if not self.card:
             return super().bytes_per_pixel
-        return self.file.largest_activation() / self.card.tile**2
+        return self.file.largest_activation() / math.prod(self.card.tile_size)
 
     def run(self, tile: Pixels) -> Pixels:
         with self._prepared(*tile.shape[:2]):

@@ -36,7 +36,7 @@ class OrtEngine(Engine):
         self.card = onnx_card(model, source)
         values, self.layout = image_inputs(model, source)
         self.size, self._channels_first = self.layout.size, self.layout.channels_first
-        if self.card and self.card.target and self.size == (self.card.tile,) * 2:
+        if self.card and self.card.target and self.size == self.card.tile_size:
             # Only an NPU needs the size to be fixed. Our graphs hold at any.
             model, self.size = with_size(model, None), (None, None)
         self._model, self._source, self._threads = model, source, threads

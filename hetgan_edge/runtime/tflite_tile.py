@@ -16,6 +16,7 @@ Size = NDArray[Any]
 
 
 def with_tile(file: TFLiteFile, tile: int, height: int, width: int) -> bytes:
+    """`tile` is the height that the file was written for."""
     data, image = bytearray(file.data), np.array([height, width])
     model, tensors = schema.Model.GetRootAs(data), file.graph.tensors
 

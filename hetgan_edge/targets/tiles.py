@@ -13,10 +13,12 @@ SMALLEST, LARGEST = 128, 1280
 RUNG = 1.4
 
 
-def tiles_in_photo(card: FileCard, tile: int) -> int:
-    geometry = Geometry(card.stride, card.receptive_radius)
+def tiles_in_photo(card: FileCard, tile: int | None = None) -> int:
+    """Of this side, or else of the card's size."""
+    geometry, size = Geometry(card.stride, card.halo), (tile, tile) if tile else card.tile_size
     packed = 2 if card.signature and card.signature.kind == "raw" else 1
-    return math.prod(len(plan_axis(side // packed, geometry, tile, True)) for side in PHOTO)
+    axes = zip(PHOTO, size, strict=True)
+    return math.prod(len(plan_axis(n // packed, geometry, side, True)) for n, side in axes)
 
 
 def candidate_tiles(card: FileCard) -> list[int]:

@@ -7,9 +7,10 @@ from typing import Literal, Self
 
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.records import Record
-from hetgan_edge.validation.evaluate import Evaluation, Row
+from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.gate import Limits
 from hetgan_edge.validation.scores import Scores
+from hetgan_edge.validation.tally import Row
 
 DEFAULT_LIMITS = Limits(psnr=0.02, ssim=0.001, vif=0.002, fsim=0.001)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from hetgan_edge.validation.evaluate import Candidate
+from hetgan_edge.validation.tally import Candidate
 
 
 def with_distinct_labels(candidates: Sequence[Candidate]) -> list[Candidate]:

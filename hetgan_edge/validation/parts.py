@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise, levels
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.validation.evaluate import Candidate, Evaluation, evaluate
+from hetgan_edge.validation.evaluate import Evaluation, evaluate
 from hetgan_edge.validation.protocols import Images
+from hetgan_edge.validation.tally import Candidate
 
 
 def plan_parts(images: Images, noise: Noise) -> list[tuple[Images, Noise, bool]]:

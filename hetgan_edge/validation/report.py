@@ -1,24 +1,38 @@
-"""The result of a validation, as a table, as JSON and as files."""
+"""The result of a validation, as JSON and as files."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hetgan_edge.validation.evaluate import Evaluation, Row
+from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.tally import Row
+
+
+@dataclass(frozen=True)
+class SensitiveLayer:
+    """`error` is the output's squared error, in levels, when this layer alone is int8.
+
+    `keep_float` has the names to give `--keep-float`, so that its output is not rounded.
+    """
+
+    name: str
+    error: float
+    keep_float: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Report:
     """`evaluations` has each model's worst part, which holds the other parts.
 
-    `sensitivity` is, by model and layer, the squared error that layer alone causes in int8.
+    `layers` has, by model, the most sensitive layer first.
     """
 
     evaluations: list[Evaluation]
+    verdict: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    sensitivity: dict[str, dict[str, float]] = field(default_factory=dict)
+    layers: dict[str, list[SensitiveLayer]] = field(default_factory=dict)
     target: dict[str, Any] | None = None  # what the compiler of `convert --target` found
 
     @property
@@ -30,34 +44,41 @@ class Report:
         return [row for evaluation in self.evaluations for row in evaluation.rows]
 
     def as_json(self) -> dict[str, Any]:
-        summary = {
+        models = self.layers.items()
+        return {
             "format": 1,
             "passed": self.passed,
+            "verdict": " ".join(self.verdict),
             "failures": self.failures,
             "notes": self.notes,
-        }
-        return summary | {
             "rows": _json_rows(self.evaluations),
             "parts": _json_rows([part for run in self.evaluations for part in run.parts]),
-            "sensitivity": self.sensitivity,
+            "sensitivity": {model: {x.name: x.error for x in layers} for model, layers in models},
+            "keep_float": {model: {x.name: x.keep_float for x in ls} for model, ls in models},
             "target": self.target,
         }
 
-    def files(self, folder: Path) -> dict[Path, bytes]:
+    def files(self, *stems: Path) -> dict[Path, bytes]:
+        """The page and the JSON file, under each of these names."""
         from hetgan_edge.validation.report_page import render_page
 
-        page = render_page(self.evaluations, self.failures, self.notes, self.sensitivity)
-        return {
-            folder / "report.html": page.encode(errors="replace"),
-            folder / "report.json": json.dumps(self.as_json(), indent=2).encode(),
+        contents = {
+            "html": render_page(self).encode(errors="replace"),
+            "json": json.dumps(self.as_json(), indent=2).encode(),
         }
+        return {Path(f"{stem}.{kind}"): data for stem in stems for kind, data in contents.items()}
 
 
 def _json_rows(evaluations: list[Evaluation]) -> list[dict[str, Any]]:
     return [
-        {key: value for key, value in asdict(row).items() if key not in ("crops", "path")}
+        _without_pictures(row)
         | {"data": run.data, "protocol": run.protocol, "noisy": asdict(run.noisy)}
         | {"gated": run.gated}
         for run in evaluations
         for row in run.rows
     ]
+
+
+def _without_pictures(row: Row) -> dict[str, Any]:
+    fields = asdict(replace(row, worst_crops=(), textured_crop=None))
+    return {k: v for k, v in fields.items() if k not in ("worst_crops", "textured_crop", "path")}

@@ -2,77 +2,83 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.validation import tables
+from hetgan_edge.validation import plot, tables
 from hetgan_edge.validation.crops import Crops
 from hetgan_edge.validation.evaluate import Evaluation
+
+if TYPE_CHECKING:
+    from hetgan_edge.validation.report import Report
 
 DIFFERENCE_GAIN = 16
 
 
-def render_page(
-    evaluations: Sequence[Evaluation],
-    failures: Sequence[str],
-    notes: Sequence[str],
-    sensitivity: Mapping[str, Mapping[str, float]],
-) -> str:
+@dataclass(frozen=True)
+class Exhibit:
+    """One crop in all its versions. `pictures` has each one's caption and address."""
+
+    title: str
+    detail: str
+    width: int
+    pictures: dict[str, str]
+
+
+def render_page(report: "Report") -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    compared = plot.comparisons(report.evaluations)
     return environment.get_template("report.html.jinja").render(
-        evaluations=evaluations,
-        failures=failures,
-        notes=notes,
-        sensitivity=sensitivity,
+        report=report,
         tables=tables,
-        plot=_plot,
-        pictures=_pictures,
+        plots={data: _address(plot.as_png(plot.draw(rows))) for data, rows in compared.items()},
+        exhibits=_exhibits,
     )
 
 
-def _address(file: io.BytesIO) -> str:
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+def _exhibits(run: Evaluation) -> dict[str, list[Exhibit]]:
+    """By file, the last setting first. Of a setting's two formats, only the worse is shown."""
+    shown = {}
+    settings = [*dict.fromkeys(row.setting for row in reversed(run.rows))]
+    for setting in [name for name in settings if name != "fp32"] or settings:
+        rows = [row for row in run.rows if row.setting == setting and row.worst_crops]
+        row = min(rows, key=lambda row: row.psnr)
+        main = run.parts[0] if run.parts else run
+        textured = main.rows[[each is row for each in run.rows].index(True)].textured_crop
+        titles = zip(("Worst case", "Next worst"), row.worst_crops, strict=False)
+        cases = [(title, crops, run) for title, crops in titles]
+        cases += [("Most texture", textured, main)] if textured else []
+        shown[f"{row.file} ({setting})"] = [_exhibit(*case, setting) for case in cases]
+    return shown
+
+
+def _exhibit(title: str, crops: Crops, part: Evaluation, setting: str) -> Exhibit:
+    versions = {
+        "clean": crops.clean,
+        part.baseline.removesuffix(" input"): crops.noisy,
+        "float": crops.reference,
+        setting: crops.output,
+    }
+    if crops.reference is not None:
+        difference = 128 + DIFFERENCE_GAIN * (crops.output.astype(int) - crops.reference)
+        versions[f"difference x{DIFFERENCE_GAIN}"] = difference.clip(0, 255).astype(np.uint8)
+    pictures = {name: _picture(pixels) for name, pixels in versions.items() if pixels is not None}
+    return Exhibit(title, f"{crops.image}, {part.condition}", crops.output.shape[1], pictures)
 
 
 def _picture(pixels: Pixels) -> str:
     to_pillow(pixels).save(file := io.BytesIO(), "PNG")
-    return _address(file)
+    return _address(file.getvalue())
 
 
-def _pictures(crops: Crops) -> dict[str, str]:
-    difference = 128 + DIFFERENCE_GAIN * (crops.output.astype(int) - crops.reference)
-    return {
-        "noisy": _picture(crops.noisy),
-        "float": _picture(crops.reference),
-        "this file": _picture(crops.output),
-        f"difference x{DIFFERENCE_GAIN}": _picture(difference.clip(0, 255).astype(np.uint8)),
-    }
-
-
-def _plot(evaluation: Evaluation) -> str:
-    """Quality against time: a colour for each setting, a shape for each runtime."""
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
-    axes = figure.subplots()
-    settings = list(dict.fromkeys(row.setting for row in evaluation.rows))
-    for row in evaluation.rows:
-        marker = "o" if row.runtime == "litert" else "s"
-        name = ", ".join(tables.label(row)).replace("$", "")
-        colour = f"C{settings.index(row.setting)}"
-        axes.plot(row.ms_per_megapixel, row.psnr, marker, color=colour, label=name)
-    slowest = max(row.ms_per_megapixel for row in evaluation.rows)
-    axes.set(xlabel="ms a megapixel on this machine", ylabel="PSNR (dB)", xlim=(0, 1.08 * slowest))
-    axes.ticklabel_format(useOffset=False)
-    axes.margins(0.1)
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right upper", fontsize=7.5, frameon=False)
-    figure.savefig(file := io.BytesIO(), format="png", dpi=130)
-    return _address(file)
+def _address(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

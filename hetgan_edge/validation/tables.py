@@ -1,7 +1,12 @@
 """An evaluation as tables of text, for the terminal and the report page alike."""
 
-from hetgan_edge.validation.evaluate import Evaluation, Row
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.scores import Scores
+from hetgan_edge.validation.tally import Row
 
 Table = list[list[str]]
 
@@ -71,3 +76,24 @@ def parts_table(evaluation: Evaluation) -> Table:
         for part in evaluation.parts
     ]
     return [["part", "gated", "input", *heading], *rows] if len(rows) > 1 else []
+
+
+def target_table(found: Mapping[str, Any]) -> Table:
+    """What a target's compiler and simulator found, as pairs of a heading and its text."""
+    source = found["note"] if found["source"] == "compiler" else f"a {found['source']}"
+    rows = [
+        ["back end", found["backend"]],
+        ["file", f"{found['file']}, with a tile of {found['tile']}"],
+        ["takes all of it", f"{'yes' if found['whole'] else 'no'}, by {source}"],
+        *(["will not take", line] for line in found["refused"]),
+    ]
+    if seconds := found.get("estimated_seconds_12mp"):
+        rows.append(["a 12 MP photo", f"{seconds:.1f} s by the compiler's estimate, not measured"])
+    for part in found.get("simulator", ()):
+        text = f"{-part['loss']:+z.3f} dB from the CPU's PSNR, on {part['crops']} of the crops"
+        rows.append(["simulator", f"{text} ({part['condition']})"])
+    return rows
+
+
+def keep_float_flags(layers: Iterable[str]) -> str:
+    return shlex.join(word for layer in layers for word in ("--keep-float", layer))

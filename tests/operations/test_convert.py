@@ -9,14 +9,12 @@ from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.models.catalogue import bundled_int8
-from hetgan_edge.operations.exporter import default_tile
 from hetgan_edge.quant import channel_ranges, qat
-from hetgan_edge.runtime.tiling import plan_axis
 from tests.support import distance, export, photo, save_image, with_noise
 
 NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
+NAMES += ["tiny.int8.report.html", "tiny.int8.report.json"]
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +173,8 @@ def test_android_assets_get_the_model_and_its_card(model, clean, tmp_path):
 def test_a_failed_gate_names_the_earlier_files_and_keeps_them(cli, model, clean, tmp_path):
     common = "convert", model, "--setting", "int8-minmax", "--val", clean, "-o", tmp_path
     assert cli(*common)[0] == 0
-    earlier = {path: path.read_bytes() for path in tmp_path.glob("tiny.*")}
+    earlier = {path: path.read_bytes() for path in tmp_path.glob("tiny.int8-minmax.*")}
+    earlier = {path: data for path, data in earlier.items() if ".report." not in path.name}
     status, _, errors = cli(*common, "--max-drop", "-1")
     assert status == 1 and "an earlier run left" in errors and len(earlier) == 3
     assert all(str(path) in errors and path.read_bytes() == earlier[path] for path in earlier)
@@ -197,11 +196,3 @@ def test_int8_dsc_needs_a_separable_layer(model, clean, tmp_path):
     with pytest.raises(hetgan_edge.InputError, match="no depthwise-separable layer"):
         hetgan_edge.convert(model, "int8-dsc", tmp_path, val=clean)
     assert not list(tmp_path.iterdir())
-
-
-def test_the_default_tile_computes_little_more_than_a_12_mp_photo():
-    for halo in (8, 32, 64, 80):
-        geometry = Geometry(8, halo)
-        tile = default_tile(geometry)
-        counts = [len(plan_axis(side, geometry, tile, fixed=True)) for side in (4000, 3000)]
-        assert counts[0] * counts[1] * tile**2 <= 1.4 * 12e6 and tile <= 1136

@@ -54,7 +54,7 @@ def test_all_settings_are_scored_in_both_formats(cli, model, clean, tmp_path, mo
     assert all(
         abs(row["drop"]["psnr"]) < 0.1 and row["psnr_against_float"] > 45 for row in rows[1:]
     )
-    assert "Sensitivity" in (tmp_path / "report.html").read_text()
+    assert "Most sensitive layers" in (tmp_path / "report.html").read_text()
 
 
 def test_another_tools_int8_file_is_compared_with_the_float_model_beside_it(model, clean, tmp_path):

@@ -89,7 +89,9 @@ def test_a_file_that_is_not_taken_whole_fails_and_names_its_layers(model, clean,
         pytest.skip("this machine's own GPU answered")
     (failure,) = result.report.failures
     assert "GPU will not take DEQUANTIZE version 5 in" in failure and "/last/Conv" in failure
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "report.json"]
+    assert all(path.stem.endswith("report") for path in tmp_path.iterdir())
+    page = (tmp_path / "report.html").read_text()
+    assert "the target does not take all of it" in page and "<th>will not take</th>" in page
 
 
 @pytest.mark.parametrize(("name", "extra"), [("qualcomm", "qualcomm"), ("ethos-u85", "ethos")])

@@ -58,7 +58,7 @@ public final class LiteRtShadows {
       Model shadow = Shadow.extract(model);
       shadow.runtime =
           new DesktopLiteRt(
-              assets.open(file).readAllBytes(), 1, card.tile, card.tile, card.channels);
+              assets.open(file).readAllBytes(), 1, card.tileHeight, card.tileWidth, card.channels);
       // LiteRT's OpenCL delegate neither reads nor writes int8 inputs and outputs.
       shadow.wrong = processor.equals("OPENCL") && card.integer;
       return model;

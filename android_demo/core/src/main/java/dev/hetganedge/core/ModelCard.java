@@ -11,7 +11,8 @@ public final class ModelCard {
   private static final int LARGEST_TILE = 4096;
 
   public final int channels;
-  public final int tile;
+  public final int tileHeight;
+  public final int tileWidth;
   public final int stride;
   public final int halo;
 
@@ -33,7 +34,8 @@ public final class ModelCard {
         throw new IOException("This library runs only models from one image to one of its size");
       }
       channels = card.getInt("channels");
-      tile = card.getInt("tile");
+      tileHeight = card.getInt("tile");
+      tileWidth = card.optInt("tile_width", tileHeight);
       stride = card.getInt("stride");
       halo = card.getInt("halo");
       integer = card.getString("tflite_type").equals("int8");
@@ -44,9 +46,13 @@ public final class ModelCard {
     } catch (IllegalArgumentException e) {
       throw new IOException("The model card's fill is not one that this library knows", e);
     }
-    boolean sized = stride > 0 && halo >= 0 && tile > 2L * halo && tile <= LARGEST_TILE;
-    if (!sized || tile % stride != 0 || halo % stride != 0 || (channels != 1 && channels != 3)) {
+    boolean sized = stride > 0 && halo >= 0 && fits(tileHeight) && fits(tileWidth);
+    if (!sized || halo % stride != 0 || (channels != 1 && channels != 3)) {
       throw new IOException("The model card's channels, tile, stride and halo do not fit together");
     }
+  }
+
+  private boolean fits(int side) {
+    return side > 2L * halo && side <= LARGEST_TILE && side % stride == 0;
   }
 }

@@ -19,7 +19,7 @@ public final class OnnxEngine implements Engine {
 
   public OnnxEngine(byte[] model, ModelCard card, int threads) throws IOException {
     integer = card.onnxInteger;
-    shape = new long[] {1, card.tile, card.tile, card.channels};
+    shape = new long[] {1, card.tileHeight, card.tileWidth, card.channels};
     try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
       environment.setTelemetry(false);
       options.setIntraOpNumThreads(threads);

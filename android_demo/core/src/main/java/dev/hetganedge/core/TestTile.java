@@ -15,7 +15,7 @@ public final class TestTile {
 
   public TestTile(ModelCard card) {
     this.card = card;
-    pixels = new byte[card.tile * card.tile * card.channels];
+    pixels = new byte[card.tileHeight * card.tileWidth * card.channels];
     Random random = new Random(0);
     for (int i = 0; i < pixels.length; i++) {
       double level = 255.0 * i / pixels.length + 25 * random.nextGaussian();
@@ -51,11 +51,11 @@ public final class TestTile {
       nanos[i] = System.nanoTime() - started;
     }
     Arrays.sort(nanos);
-    return (double) nanos[runs / 2] / (card.tile * card.tile);
+    return (double) nanos[runs / 2] / (card.tileHeight * card.tileWidth);
   }
 
   private byte[] run(Engine engine) throws IOException {
-    engine.resize(card.tile, card.tile);
+    engine.resize(card.tileHeight, card.tileWidth);
     return engine.run(pixels);
   }
 }

@@ -16,11 +16,11 @@ public final class Tiler {
 
   /** Fills {@code target}, another image of the same size. Alpha passes through. */
   public void denoise(Raster source, Raster target, Progress progress) throws IOException {
-    int height = Math.min(card.tile, Span.roundUp(source.height(), card.stride));
-    int width = Math.min(card.tile, Span.roundUp(source.width(), card.stride));
+    int height = Math.min(card.tileHeight, Span.roundUp(source.height(), card.stride));
+    int width = Math.min(card.tileWidth, Span.roundUp(source.width(), card.stride));
     if (!engine.resize(height, width)) {
-      height = card.tile;
-      width = card.tile;
+      height = card.tileHeight;
+      width = card.tileWidth;
     }
     List<Span> rows = Span.plan(source.height(), height, card);
     List<Span> columns = Span.plan(source.width(), width, card);

@@ -52,7 +52,8 @@ public class TilerTest {
   }
 
   private static Engine liteRt(byte[] model, ModelCard card) throws IOException {
-    DesktopLiteRt runtime = new DesktopLiteRt(model, 1, card.tile, card.tile, card.channels);
+    DesktopLiteRt runtime =
+        new DesktopLiteRt(model, 1, card.tileHeight, card.tileWidth, card.channels);
     return new Engine() {
       public boolean resize(int height, int width) throws IOException {
         runtime.resize(1, height, width, card.channels);
@@ -114,6 +115,12 @@ public class TilerTest {
   }
 
   @Test
+  public void aWideTileGivesPythonsBytes() throws IOException {
+    assertSameBytes("wide", "tflite");
+    assertSameBytes("wide", "onnx");
+  }
+
+  @Test
   public void aGreyModelGivesPythonsBytes() throws IOException {
     assertSameBytes("grey", "tflite");
     assertSameBytes("grey", "onnx");
@@ -134,7 +141,7 @@ public class TilerTest {
     Engine engine =
         fixedSize(
             tile -> {
-              assertEquals(card.tile * card.tile * 3, tile.length);
+              assertEquals(card.tileHeight * card.tileWidth * 3, tile.length);
               assertArrayEquals(new byte[] {2, 2, 2, 2, 2, 2, 1}, Arrays.copyOfRange(tile, 3, 10));
               return tile;
             });

@@ -33,7 +33,7 @@ final class LiteRtEngine implements Engine {
     this.card = card;
     this.processor = processor;
     this.threads = threads;
-    load(card.tile, card.tile);
+    load(card.tileHeight, card.tileWidth);
   }
 
   private void load(int height, int width) throws IOException {
@@ -45,7 +45,7 @@ final class LiteRtEngine implements Engine {
       environment = processor.environment(context);
       model =
           CompiledModel.create(context.getAssets(), file, processor.options(threads), environment);
-      if (height != card.tile || width != card.tile) {
+      if (height != card.tileHeight || width != card.tileWidth) {
         model.resizeInputTensorNonStrict("noisy", new int[] {1, height, width, card.channels});
       }
       inputs.addAll(model.createInputBuffers());
@@ -60,7 +60,7 @@ final class LiteRtEngine implements Engine {
 
   @Override
   public boolean resize(int height, int width) throws IOException {
-    boolean whole = height == card.tile && width == card.tile;
+    boolean whole = height == card.tileHeight && width == card.tileWidth;
     if (!whole && processor == Processor.CPU) {
       try {
         load(height, width);
@@ -71,7 +71,7 @@ final class LiteRtEngine implements Engine {
         close();
       }
     }
-    load(card.tile, card.tile);
+    load(card.tileHeight, card.tileWidth);
     return whole;
   }
 
