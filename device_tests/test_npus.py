@@ -153,7 +153,9 @@ class TestConvert:
         options = "--setting=int8-minmax", "--allow-worse", "--tile=128", "--target", name
         status, result = convert(*options, source=source)
         (line,) = (line for line in result["failures"] if f"will not take {operator} in " in line)
-        assert status == 1 and "/body/body.1/" in line and not list(tmp_path.glob("odd.int8*.tflite"))
+        assert (
+            status == 1 and "/body/body.1/" in line and not list(tmp_path.glob("odd.int8*.tflite"))
+        )
 
     def test_the_gpus_file_loads_whole_on_a_gpu(self, convert, vulkan, monkeypatch):
         for name, value in vulkan.items():

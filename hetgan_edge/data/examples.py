@@ -35,7 +35,9 @@ def example(
             return noise.add(bicubic(clean, height, width), rng, dtype), clean
         case "noise level":
             if isinstance(noise, GaussianNoise) and isinstance(noise.sigma, tuple):
-                noise = GaussianNoise(sigma=round(rng.uniform(min(noise.sigma), max(noise.sigma))))
+                # A third are at the light end, where most detail is kept and int8 costs most.
+                share, (low, high) = np.clip(rng.uniform(-0.55, 1.1), 0, 1), sorted(noise.sigma)
+                noise = GaussianNoise(sigma=round(low + share * (high - low)))
             sigma = float(np.mean(noise.sigma)) if isinstance(noise, GaussianNoise) else None
             return with_level(noise.add(photo, rng, dtype), photo, sigma), photo
         case "raw":

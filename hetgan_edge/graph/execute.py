@@ -55,7 +55,8 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
             planes = x[:, first : first + taken.channels]
             return (planes[:, :, :1, :1] if taken.uniform else planes).clone()
         case windows.Conv():
-            return convolve(op, x, torch.from_numpy(op.weight), torch.from_numpy(op.bias))
+            weight, bias = (torch.as_tensor(each, device=x.device) for each in (op.weight, op.bias))
+            return convolve(op, x, weight, bias)
         case windows.MaxPool():
             return F.max_pool2d(pad_for(op, x, -math.inf), op.span, op.stride)
         case windows.Pad((top, left), (bottom, right), fill):

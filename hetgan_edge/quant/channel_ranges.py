@@ -4,12 +4,14 @@ A tensor has one int8 range, but the gains that equalisation folds into the weig
 channel its own. Training finds, for each, where clipping starts to cost more than rounding.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend
+from hetgan_edge.quant.descent import Batches, descend, training_device
 from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
 
 STEPS = 200
@@ -25,8 +27,11 @@ def learn_channel_ranges(
     groups, pinned = tied_groups(graph)
     if all((ids == pinned).all() for ids in groups.values()):
         return graph
-    logs = nn.Parameter(torch.zeros(max(int(ids.max()) for ids in groups.values()) + 1))
-    free = torch.arange(len(logs)) != pinned
+    placed = partial(torch.as_tensor, device=training_device())
+    logs = nn.Parameter(placed(torch.zeros(max(int(ids.max()) for ids in groups.values()) + 1)))
+    free = placed(torch.arange(len(logs)) != pinned)
+    convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
+    weights = {name: (placed(op.weight), placed(op.bias)) for name, op in convs.items()}
 
     def gains(name: str) -> Tensor:
         return (logs * free)[groups[name]].exp()
@@ -36,11 +41,12 @@ def learn_channel_ranges(
             if not isinstance(op := node.op, ir.Conv):
                 return execute.apply(op, inputs, noisy.shape[2:])
             before, after = gains(node.inputs[0]), gains(node.output)
-            kernel = rescaled_kernel(op, torch.from_numpy(op.weight), before, after)
-            return execute.convolve(op, inputs[0], kernel, torch.from_numpy(op.bias) * after)
+            weight, bias = weights[node.output]
+            kernel = rescaled_kernel(op, weight, before, after)
+            return execute.convolve(op, inputs[0], kernel, bias * after)
 
         return execute.simulate(graph, noisy, operate, execute.on_grids(graph))
 
     parameters = [{"params": [logs], "lr": RATE}]
     descend(network, parameters, batches, STEPS, lambda done: progress("Learning ranges", done))
-    return rescale(graph, {name: gains(name).detach().numpy() for name in groups})
+    return rescale(graph, {name: gains(name).numpy(force=True) for name in groups})

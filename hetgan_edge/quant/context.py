@@ -13,8 +13,9 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.descent import Batches
-from hetgan_edge.quant.observe import Observed, observe, outliers
-from hetgan_edge.quant.ptq import HeldOut, range_candidates, with_integer_nodes
+from hetgan_edge.quant.observe import Observed, observe
+from hetgan_edge.quant.ptq import HeldOut
+from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.sensitivity import sensitivities
 
 FITTED_PATCHES = 32
@@ -23,15 +24,6 @@ PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
 QAT_BATCH = 4
 QAT_SIDE = 32
-
-# Outliers are left out only if that cuts the error this many times: photos may hold their like.
-CLEARLY = 2
-
-
-@dataclass(frozen=True)
-class CalibrationSet:
-    patches: Tensor
-    observed: dict[str, Observed]
 
 
 @dataclass(frozen=True)
@@ -55,31 +47,17 @@ class Context:
     @cached_property
     def everything(self) -> CalibrationSet:
         self.progress("Calibrating", 0.0)
-        patches = self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)[0]
+        patches, clean = self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)
         observed = observe(self.graph, patches)
         for name, seen in observed.items():
             if not np.isfinite(seen.high - seen.low).all():
                 raise InputError(f"{self.source}: node {name} overflows on the calibration images")
-        return CalibrationSet(patches, observed)
+        return CalibrationSet(patches, clean if self.calibration.has_clean else None, observed)
 
     @cached_property
     def _chosen(self) -> tuple[CalibrationSet, ir.Graph]:
-        """The calibration set and the ranges that do best on the held-out patches.
-
-        Some networks swing a thousand times as far on a few images, to no effect on their output.
-        So the set is also tried without its outliers.
-        """
-        sets, odd = [self.everything], outliers(self.everything.observed)
-        if 0 < odd.mean() <= 0.5:
-            usual = self.everything.patches[torch.from_numpy(~odd)]
-            sets.append(CalibrationSet(usual, observe(self.graph, usual)))
-        graph = with_integer_nodes(self.graph, self.graph.shapes)
-        options = [(each, form) for each in sets for form in range_candidates(graph, each.observed)]
-        errors: list[float] = []
-        for each, form in options:
-            self.progress("Choosing ranges", len(errors) / len(options))
-            errors.append(self.held_out.error(form) * (1 if each is sets[0] else CLEARLY))
-        return options[int(np.argmin(errors))]
+        few = 0 < len(self.calibration.samples) < FITTED_PATCHES
+        return search_ranges(self.graph, self.everything, self.held_out, few, self.progress)
 
     @property
     def patches(self) -> Tensor:

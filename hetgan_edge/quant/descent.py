@@ -5,9 +5,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.backends import cudnn
 
 # A step's number, to noisy patches and what should become of them.
 Batches = Callable[[int], tuple[Tensor, Tensor]]
+
+
+def training_device() -> torch.device:
+    """CUDA if there is one. MPS lacks the learnable fake quantizers."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def descend(
@@ -22,9 +28,10 @@ def descend(
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
     for step in range(steps):
         before_step(step / steps)
-        noisy, expected = batches(step)
+        noisy, expected = (images.to(training_device()) for images in batches(step))
         optimiser.zero_grad()
-        with torch.enable_grad():
+        # TF32's error would be a good part of an int8 step.
+        with torch.enable_grad(), cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
             errors = (network(noisy) - expected) * 255
             # The logarithm weights patches as PSNR does: an error on a flat one costs the most.
             torch.autograd.backward(errors.square().mean((1, 2, 3)).add(0.1).log().mean())

@@ -27,6 +27,11 @@ def equalise(
     graph: ir.Graph, observed: dict[str, Observed]
 ) -> tuple[ir.Graph, dict[str, Observed]]:
     """The equalised graph, and `observed` as it would be for that graph."""
+    gains = equalising_gains(graph, observed)
+    return rescale(graph, gains), {name: observed[name].scaled(gains[name]) for name in gains}
+
+
+def equalising_gains(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Array]:
     groups, pinned = tied_groups(graph)
     peaks = np.zeros(max(int(ids.max()) for ids in groups.values()) + 1, np.float32)
     for name, ids in groups.items():
@@ -38,8 +43,7 @@ def equalise(
         np.maximum.at(floors, ids, np.median(live) / GREATEST_GAIN if live.size else 1.0)
     gain_of_group: NDArray[Any] = 1 / np.maximum(np.maximum(peaks, floors), np.float32(1e-20))
     gain_of_group[pinned] = 1
-    gains = {name: gain_of_group[ids] for name, ids in groups.items()}
-    return rescale(graph, gains), {name: observed[name].scaled(gains[name]) for name in gains}
+    return {name: gain_of_group[ids] for name, ids in groups.items()}
 
 
 def rescale(graph: ir.Graph, gains: dict[str, ir.Array]) -> ir.Graph:

@@ -14,7 +14,7 @@ from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuant
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend
+from hetgan_edge.quant.descent import Batches, descend, training_device
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
 from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
 
@@ -36,7 +36,16 @@ def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize
     quantizer.disable_observer()
     quantizer.scale.data.fill_(grid.scale)
     quantizer.zero_point.data.fill_(grid.zero_point)
+    # Its switches stay on the CPU, where each call reads them.
+    quantizer.scale, quantizer.zero_point = (
+        nn.Parameter(_placed(value), value.requires_grad)
+        for value in (quantizer.scale, quantizer.zero_point)
+    )
     return quantizer
+
+
+def _placed(values: ir.Array | Tensor) -> Tensor:
+    return torch.as_tensor(values).detach().to(training_device(), copy=True)
 
 
 class _Student:
@@ -47,14 +56,16 @@ class _Student:
         self.convs = {
             n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv) and n.integer
         }
-        self.weights, self.biases, self.bounds = {}, {}, {}
+        self.weights, self.scales, self.biases, self.bounds = {}, {}, {}, {}
         self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
         self.groups = []
         for name, op in self.convs.items():
             steps = op.integers().astype(np.float32)
-            self.weights[name] = nn.Parameter(torch.tensor(steps))
-            self.biases[name] = nn.Parameter(torch.tensor(op.bias))
-            self.bounds[name] = [torch.from_numpy(b) for b in room(op, steps, integer=True)]
+            self.weights[name] = nn.Parameter(_placed(steps))
+            assert op.weight_scale is not None
+            self.scales[name] = _placed(op.weight_scale)
+            self.biases[name] = nn.Parameter(_placed(op.bias))
+            self.bounds[name] = [_placed(b) for b in room(op, steps, integer=True)]
             self.groups += [
                 {"params": [self.weights[name]], "lr": WEIGHT_RATE},
                 {"params": [self.biases[name]], "lr": BIAS_RATE * graph.grids[name].scale},
@@ -80,13 +91,15 @@ class _Student:
 
     def kernel(self, name: str) -> Tensor:
         integers: Tensor = self.rounder(self.weights[name].clamp(*self.bounds[name]))
-        return integers * torch.tensor(self.convs[name].weight_scale)[:, None, None, None]
+        return integers * self.scales[name][:, None, None, None]
 
     @torch.no_grad()
     def result(self) -> ir.Graph:
         ops = {
             name: replace(
-                op, weight=self.kernel(name).numpy(), bias=self.biases[name].numpy().copy()
+                op,
+                weight=self.kernel(name).numpy(force=True),
+                bias=self.biases[name].numpy(force=True).copy(),
             )
             for name, op in self.convs.items()
         }

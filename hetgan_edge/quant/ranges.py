@@ -8,6 +8,8 @@ import numpy as np
 from hetgan_edge.graph import ir
 from hetgan_edge.quant.observe import Observed
 
+Span = tuple[float, float]
+
 SMALLEST_SCALE = 1e-12
 
 # A 16-bit range is this many times the largest value that calibration saw.
@@ -87,18 +89,45 @@ def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) ->
     `clip` runs from 0, which spans every value seen, to 1, which has the least squared error.
     """
     fixed = fixed_grids(graph, observed)
-    owners = grid_owners(graph, fixed)
-    grids = dict(fixed)
+    ends = spans(observed, grid_owners(graph, fixed))
+    for owner, (low, high) in ends.items():
+        if clip and owner not in fixed:
+            share = _best_share(observed[owner], low, high) ** clip
+            ends[owner] = low * share, high * share
+    return grids_spanning(graph, ends, fixed)
+
+
+def spans(observed: dict[str, Observed], owners: dict[str, str]) -> dict[str, Span]:
+    """For each owner, the least and greatest value of the tensors that share its grid."""
+    ends: dict[str, Span] = {}
+    for name, owner in owners.items():
+        low, high = ends.get(owner, (0.0, 0.0))
+        seen = observed[name]
+        ends[owner] = min(low, float(seen.low.min())), max(high, float(seen.high.max()))
+    return ends
+
+
+def grids_spanning(graph: ir.Graph, ends: dict[str, Span], fixed: dict[str, ir.Grid]) -> ir.Graph:
+    """`graph` with a grid between each owner's `ends`, unless it has a `fixed` one."""
     tied = {n.output for n in graph.nodes if _meets_ties(graph, n) and not bounded(n)}
-    for owner in dict.fromkeys(owners.values()):
-        if owner not in fixed:
-            members = [observed[name] for name in owners if owners[name] == owner]
-            low = min(float(seen.low.min()) for seen in members)
-            high = max(float(seen.high.max()) for seen in members)
-            share = _best_share(observed[owner], low, high) ** clip if clip else 1.0
-            share *= TIE_BREAK if owner in tied else 1
-            grids[owner] = grid_for(low * share, high * share)
-    return with_grids(graph, grids, owners, set(fixed))
+    grids = {
+        owner: grid_for(*(end * (TIE_BREAK if owner in tied else 1) for end in span))
+        for owner, span in ends.items()
+    }
+    return with_grids(graph, grids | fixed, grid_owners(graph, fixed), set(fixed))
+
+
+def widened(graph: ir.Graph, fixed: dict[str, ir.Grid], factor: float) -> ir.Graph:
+    """`graph` with wider grids, but for those that a clamp or the input's own range bounds."""
+    owners = grid_owners(graph, fixed)
+    bound = (n for n in graph.nodes if bounded(n) or graph.inputs.keys() & set(n.inputs))
+    kept = {*fixed, *(owners[node.output] for node in bound)}
+    grids = {
+        name: grid if name in kept else replace(grid, scale=grid.scale * factor)
+        for name, grid in graph.grids.items()
+        if owners[name] == name
+    }
+    return with_grids(graph, grids, owners, kept)
 
 
 def wide_grids(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:

@@ -13,7 +13,7 @@ import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.quant import channel_ranges, ptq, qat
+from hetgan_edge.quant import channel_ranges, descent, ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
@@ -210,3 +210,23 @@ def test_clean_targets_pull_qat_towards_the_clean_images(tmp_path, monkeypatch):
     assert taught.quality["tflite"].psnr > plain.quality["tflite"].psnr + 0.5
     with pytest.raises(hetgan_edge.InputError, match="needs --calib"):
         hetgan_edge.convert(model, "int8", tmp_path, clean_targets=True)
+
+
+def test_qat_keeps_all_its_tensors_on_the_gpu(lopsided, monkeypatch):
+    """PyTorch's meta device stands in: like CUDA, it refuses to mix with the CPU's tensors."""
+
+    def fake_quantize(values, scale, zero_point, *_):
+        assert values.device == scale.device == zero_point.device
+        return values * scale
+
+    monkeypatch.setattr(torch, "_fake_quantize_learnable_per_tensor_affine", fake_quantize)
+    for module in descent, channel_ranges, qat:
+        monkeypatch.setattr(module, "training_device", lambda: torch.device("meta"))
+        monkeypatch.setattr(module, "STEPS", 2, raising=False)
+    observed, batch = observe(lopsided, PATCHES), (PATCHES, PATCHES)
+    start = ptq.nearest_weights(ranged(lopsided, observed), lopsided.shapes)
+    # It holds no values, so only fetching the result can fail.
+    with pytest.raises(NotImplementedError, match="copy out of meta"):
+        channel_ranges.learn_channel_ranges(start, lambda _: batch)
+    with pytest.raises(NotImplementedError, match="copy out of meta"):
+        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: batch)

@@ -1,0 +1,63 @@
+"""Sigmoids and other curves, which fix the scale of what they read and ignore its tails."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.pointwise import Curve
+from hetgan_edge.quant.observe import Observed
+
+# Beyond these, the curve's int8 output no longer changes.
+FLAT_BEYOND = {
+    Curve("sigmoid"): (-6.5, 6.5),
+    Curve("tanh"): (-3.5, 3.5),
+    Curve("elu"): (-8.0, np.inf),
+    Curve("gelu"): (-5.0, np.inf),
+    Curve("gelu_tanh"): (-5.0, np.inf),
+}
+
+
+def without_flat_tails(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, Observed]:
+    """`observed`, less the values that every reader of a tensor takes for the nearest one left."""
+    cut = dict(observed)
+    for name, readers in graph.consumers.items():
+        if limits := [_heeded(graph, reader, name) for reader in readers]:
+            low, high = min(low for low, _ in limits), max(high for _, high in limits)
+            seen = observed[name]
+            cut[name] = replace(
+                seen,
+                low=seen.low.clip(min=low),
+                high=seen.high.clip(max=high),
+                sample=seen.sample.clip(low, high),
+            )
+    return cut
+
+
+def _heeded(graph: ir.Graph, reader: ir.Node, name: str) -> ir.Clamp:
+    if reader.keep_float:
+        return ir.UNCLAMPED
+    if isinstance(reader.op, Curve):
+        return FLAT_BEYOND.get(reader.op, ir.UNCLAMPED)
+    gates = (graph.producers.get(other) for other in reader.inputs)
+    gated = any(g and g.op == Curve("sigmoid") and g.inputs == (name,) for g in gates)
+    if reader.op == ir.Arithmetic("mul") and gated:  # SiLU
+        return FLAT_BEYOND[Curve("sigmoid")][0], np.inf
+    return ir.UNCLAMPED
+
+
+def with_free_gates(graph: ir.Graph) -> ir.Graph | None:
+    """Put a scale before each curve whose input has other readers, as in SiLU.
+
+    It undoes what equalisation does to that input, so those readers get finer steps. None if
+    there is no such curve.
+    """
+    nodes = []
+    for node in graph.nodes:
+        name = node.inputs[0]
+        if isinstance(node.op, Curve) and not node.keep_float and len(graph.consumers[name]) > 1:
+            identity = ir.channel_map(np.ones(graph.shapes[name].channels))
+            nodes.append(ir.Node(identity, (name,), f"{node.output}:scaled"))
+            node = replace(node, inputs=(nodes[-1].output,))
+        nodes.append(node)
+    return replace(graph, nodes=tuple(nodes)) if len(nodes) > len(graph.nodes) else None

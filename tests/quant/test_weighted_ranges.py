@@ -1,0 +1,75 @@
+"""Ranges that heed what each value does to the output."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.graph import execute
+from hetgan_edge.progress import silent
+from hetgan_edge.quant import ptq
+from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
+from hetgan_edge.quant.observe import observe
+from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
+from tests.random_models import conv, seq
+from tests.support import Net, export
+
+PATCHES, UNSEEN = (
+    torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
+)
+
+
+def network(activation, gain=1.0, shift=0.0):
+    """Its first channel has this gain, and then this shift."""
+    torch.manual_seed(0)
+    body = seq(conv(3), activation, conv(8, 3))
+    body[0].weight.data *= 4
+    body[0].weight.data[0] *= gain
+    body[0].bias.data[0] += shift
+    body[2].weight.data[:, 0] /= gain
+    return read_onnx(export(Net(lambda m, x: x + m.body(x) / 4, body=body)), "network")
+
+
+def searched(graph, clean=None, few=False, unseen=UNSEEN):
+    held_out, observed = ptq.HeldOut.of(graph, unseen), observe(graph, PATCHES)
+    best = search_ranges(graph, CalibrationSet(PATCHES, clean, observed), held_out, few, silent)[1]
+    plain = ptq.range_candidates(ptq.with_integer_nodes(graph, graph.shapes), observed)
+    assert held_out.error(ptq.with_integer_nodes(best, ())) < 1e-4, "the function is the same"
+    return best, held_out.error(best) / min(map(held_out.error, plain))
+
+
+@pytest.mark.parametrize("activation", [nn.Sigmoid(), nn.Tanh(), nn.SiLU(), nn.GELU()], ids=str)
+def test_a_curves_flat_tail_takes_none_of_the_range(activation):
+    best, ratio = searched(network(activation, shift=-200))
+    assert ratio < 0.3 and best.grids[best.nodes[0].output].limits[0] > -9
+
+
+def test_a_tail_that_another_layer_reads_is_kept():
+    torch.manual_seed(0)
+    first = conv(3, 3)
+    first.bias.data[0] = -50
+    graph = read_onnx(export(Net(lambda m, x: (y := m.a(x)).sigmoid() + y, a=first)), "both")
+    name, observed = graph.nodes[0].output, observe(graph, PATCHES)
+    assert without_flat_tails(graph, observed)[name].low[0] == observed[name].low[0] < -49
+
+
+def test_silu_gets_a_scale_of_its_own_only_where_that_pays():
+    lopsided, even = network(nn.SiLU(), gain=200), network(nn.SiLU())
+    best, ratio = searched(lopsided)
+    assert ratio < 0.2 and len(best.nodes) == len(lopsided.nodes) + 1
+    assert len(searched(even)[0].nodes) == len(even.nodes)
+    assert with_free_gates(network(nn.ReLU())) is None
+
+
+def test_few_images_get_headroom_where_it_costs_next_to_nothing():
+    torch.manual_seed(0)
+    body = seq(conv(3), nn.ReLU(), conv(), nn.ReLU(), conv(8, 3))
+    graph = read_onnx(export(Net(lambda m, x: x + m.body(x), body=body)), "deep")
+
+    def scale(clean, few):
+        return searched(graph, clean, few, PATCHES)[0].grids[graph.nodes[1].output].scale
+
+    far, exact = torch.zeros_like(PATCHES), execute.run(graph, PATCHES).clamp(0, 1)
+    np.testing.assert_allclose(scale(far, True) / scale(far, False), 1.3, rtol=1e-5)
+    assert scale(exact, True) == scale(exact, False)
