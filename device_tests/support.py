@@ -30,7 +30,7 @@ def probe(python, model, environment=None):
     )
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    return result, np.frombuffer(base64.b64decode(result["output"]), "<f4")
+    return result, np.frombuffer(base64.b64decode(result["output"]), "<f4")[None]
 
 
 @contextmanager

@@ -73,12 +73,11 @@ def test_published_models_compile_whole_and_score_as_on_the_cpu(data, file):
     assert abs(simulator_loss(exported, noise)) <= 0.02
 
 
-def test_a_published_raw_model_compiles_whole(data):
-    source = open_source(data / "zoo/pmrid.onnx")
-    exported = Exporter(source, SensorNoise(shot=(0.004, 0.004)), tile=1008)(
-        SETTINGS["int8-minmax"]
-    )
+def test_a_published_raw_model_compiles_whole_and_scores_as_on_the_cpu(data):
+    source, noise = open_source(data / "zoo/pmrid.onnx"), SensorNoise(shot=(0.004, 0.004))
+    exported = Exporter(source, noise, tile=1008)(SETTINGS["int8-ptq"])
     assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
+    assert abs(simulator_loss(exported, noise, side=192)) <= 0.02
 
 
 @pytest.mark.usefixtures("little_calibration")

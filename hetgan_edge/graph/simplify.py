@@ -8,6 +8,7 @@ from hetgan_edge.graph import borders
 from hetgan_edge.graph.fold import fold
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.graph.ir import Graph, Pair
+from hetgan_edge.graph.residual_scale import cancel_residual_scale
 from hetgan_edge.graph.splits import distribute_splits
 
 
@@ -20,6 +21,8 @@ def simplify(graph: Graph, size: Pair) -> Graph:
         partial(borders.settle_windows, size=size),
         borders.centre_transposed,
         distribute_splits,
+        fold,
+        cancel_residual_scale,
         fold,
     ]
     for each in passes:

@@ -125,3 +125,19 @@ def test_inspect_takes_it_and_denoise_refuses_it(cli, converted, tmp_path):
         "denoise", save_image(tmp_path / "a.png", photo(8, 8)), "--model", model
     )
     assert status == 2 and "not a photo to a photo" in errors
+
+
+@pytest.mark.parametrize(("gain", "shift", "sign"), [(256, 0, 1), (2, -1, -1), (255, -110, 1)])
+def test_a_scale_that_the_model_undoes_leaves_one_sum_from_the_input(gain, shift, sign, tmp_path):
+    def forward(m, x):
+        y = x * gain + shift
+        residual = m.a.last(m.a.first(y).relu())
+        return ((residual + y if sign > 0 else y - residual) - shift) / gain
+
+    module = Net(forward, a=smoother(4))
+    onnx.save(export(module, (1, 4, 24, 32)), tmp_path / "raw.onnx")
+    graph = open_source(tmp_path / "raw.onnx").graph
+    assert graph.image in graph.nodes[-1].inputs and len(graph.nodes) == 4 + bool(shift)
+    with torch.no_grad():
+        expected = module(torch.from_numpy(NOISY).permute(2, 0, 1)[None])[0].permute(1, 2, 0)
+    assert distance(execute(graph, NOISY), expected) < 1e-5
