@@ -1,6 +1,6 @@
 """What the passes of quantization are fitted to and measured on, each made once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -35,10 +35,12 @@ class Context:
     source: object
     progress: Progress
 
-    def pairs(self, count: int, side: int, seed: int) -> tuple[Tensor, Tensor]:
-        """Noisy patches and their clean ones."""
+    def pairs(
+        self, count: int, side: int, seed: int, source: Calibration | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Noisy patches and their clean ones, from all the calibration images or from `source`."""
         side = usable_side(self.graph, max(side, 4 * measure_geometry(self.graph).stride))
-        images = self.calibration.patches(count, side, seed)
+        images = (source or self.calibration).patches(count, side, seed)
         noisy, clean = (
             torch.from_numpy(np.ascontiguousarray(i)).permute(0, 3, 1, 2) for i in images
         )
@@ -78,10 +80,19 @@ class Context:
 
     @cached_property
     def held_out_targets(self) -> HeldOut:
-        """The same patches, with what QAT is trained to give."""
-        if self.calibration.clean_targets:
-            return HeldOut(*self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1))
-        return self.held_out
+        """Patches that QAT is judged on, with what it is trained to give."""
+        noisy, clean = self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, 1, self._qat_split[1])
+        clean_targets = self.calibration.clean_targets
+        return HeldOut(noisy, clean) if clean_targets else HeldOut.of(self.graph, noisy)
+
+    @cached_property
+    def _qat_split(self) -> tuple[Calibration, Calibration]:
+        """QAT soon fits a few images too closely, so one in four is kept to judge it on."""
+        whole, samples = self.calibration, self.calibration.samples
+        if not (unseen := samples[3::4]):
+            return whole, whole
+        seen = [sample for index, sample in enumerate(samples) if index % 4 != 3]
+        return replace(whole, samples=seen), replace(whole, samples=unseen)
 
     @cached_property
     def sensitivities(self) -> dict[str, float]:
@@ -93,7 +104,7 @@ class Context:
     def batches(self) -> Batches:
         @cache
         def batch(step: int) -> tuple[Tensor, Tensor]:
-            noisy, clean = self.pairs(QAT_BATCH, QAT_SIDE, seed=2 + step)
+            noisy, clean = self.pairs(QAT_BATCH, QAT_SIDE, 2 + step, self._qat_split[0])
             if self.calibration.clean_targets:
                 return noisy, clean
             return noisy, execute.run(self.graph, noisy).clamp(0, 1)

@@ -9,6 +9,7 @@ from torch import Tensor
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.equalise import equalising_gains, rescale
+from hetgan_edge.quant.exact_sums import with_exact_sums
 from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import Observed, observe, outliers
 from hetgan_edge.quant.ptq import HeldOut, range_candidates, with_integer_nodes
@@ -20,6 +21,7 @@ from hetgan_edge.quant.weighted_ranges import fit_ranges, weighted_histograms
 WITHOUT_OUTLIERS = 0.5
 WEIGHTED = 0.7
 FREE_GATES = 0.5
+EXACT_SUMS = 0.98
 
 CAUTIONS = (3.0, 24.0)
 
@@ -67,8 +69,11 @@ def search_ranges(
             errors = [held_out.error(fit) for fit in fits]
             if fits and min(errors) < bar * error:
                 best, error = fits[errors.index(min(errors))], min(errors)
+    fixed = fixed_grids(graph, chosen.observed)
+    if (exact := with_exact_sums(best, fixed)) and held_out.error(exact) < EXACT_SUMS * error:
+        best, error = exact, held_out.error(exact)
     if few:
-        roomy = widened(best, fixed_grids(graph, chosen.observed), HEADROOM)
+        roomy = widened(best, fixed, HEADROOM)
         best = roomy if held_out.error(roomy) - error < AFFORDABLE * own_error else best
     return chosen, best
 

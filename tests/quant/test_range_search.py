@@ -1,4 +1,4 @@
-"""Ranges that heed what each value does to the output."""
+"""The ways of choosing ranges beyond min-max and equalisation."""
 
 import numpy as np
 import pytest
@@ -6,14 +6,20 @@ import torch
 from torch import nn
 
 from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.data.calibration import Calibration
+from hetgan_edge.data.folders import list_samples
+from hetgan_edge.data.noise import NO_NOISE
 from hetgan_edge.graph import execute
 from hetgan_edge.progress import silent
 from hetgan_edge.quant import ptq
+from hetgan_edge.quant.exact_sums import with_exact_sums
 from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import observe
+from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
+from hetgan_edge.quant.ranges import choose_grids, fixed_grids
 from tests.random_models import conv, seq
-from tests.support import Net, export
+from tests.support import Net, export, save_image
 
 PATCHES, UNSEEN = (
     torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
@@ -73,3 +79,38 @@ def test_few_images_get_headroom_where_it_costs_next_to_nothing():
     far, exact = torch.zeros_like(PATCHES), execute.run(graph, PATCHES).clamp(0, 1)
     np.testing.assert_allclose(scale(far, True) / scale(far, False), 1.3, rtol=1e-5)
     assert scale(exact, True) == scale(exact, False)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 1.0])
+def test_a_stream_on_one_scale_sums_without_rounding(limit):
+    def forward(m, x):
+        stream = m.head(x).clamp(-limit, limit)
+        for block in m.blocks:
+            stream = (stream + block(stream).clamp(-limit, limit)).clamp(-limit, limit)
+        return m.tail(stream)
+
+    torch.manual_seed(0)
+    head, blocks = conv(3), nn.ModuleList(conv() for _ in range(3))
+    head.weight.data *= 4
+    blocks[0].weight.data *= 0.3
+    graph = read_onnx(export(Net(forward, head=head, blocks=blocks, tail=conv(8, 3))), "stream")
+    observed = observe(graph, PATCHES)
+    apart = ptq.with_integer_nodes(choose_grids(graph, observed, 0), graph.shapes)
+    exact = with_exact_sums(apart, fixed_grids(graph, observed))
+    grids = [exact.grids[node.output] for node in exact.nodes[:-1]]
+    assert len({grid.scale for grid in grids}) == 1
+    assert all(np.abs(grid.limits).max() < limit + grid.scale for grid in grids)
+    assert with_exact_sums(exact, fixed_grids(graph, observed)) is None
+
+
+def test_qat_is_judged_on_images_that_it_did_not_train_on(tmp_path):
+    for level in range(8):
+        save_image(tmp_path / f"{level}.png", np.full((64, 64, 3), level, np.uint8))
+    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE)
+    context = Quantizer(network(nn.ReLU()), calibration, "test").context
+    trained_on = torch.cat([context.batches(step)[0] for step in range(12)])
+    seen, unseen = (
+        set((x * 255).round().unique().tolist())
+        for x in (trained_on, context.held_out_targets.patches)
+    )
+    assert (seen, unseen) == ({0, 1, 2, 4, 5, 6}, {3, 7})
