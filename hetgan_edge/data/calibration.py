@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from hetgan_edge.data.arrays import Arrays, lacks_clean
 from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.examples import baseline, example, photo_for, with_level
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, draw
-from hetgan_edge.data.patches import Patches
+from hetgan_edge.data.noise import NO_NOISE, Noise, as_stored, draw, levels
+from hetgan_edge.data.patches import Patches, enlarged
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, with_channels
 from hetgan_edge.signature import Signature
 
@@ -20,6 +21,8 @@ POOL_VALUES = 128_000_000
 
 # A few photos miss colours and contrasts that would then overflow the ranges chosen for them.
 GENERATED_ONE_IN = 4
+
+VARIED = ("usual", "light", "usual", "dim")
 
 Example = tuple[Pixels, Pixels | None]
 
@@ -43,6 +46,14 @@ class Calibration:
         """If not, the baseline stands in for each clean patch."""
         return not lacks_clean(self.samples[0]) if self.samples else self._model.kind != "arrays"
 
+    @property
+    def varied(self) -> bool:
+        """Whether half the patches have light noise, some on smooth, dim scenes.
+
+        Heavy noise would otherwise decide how a model for a range of noise is rounded.
+        """
+        return not self.samples and self._model.kind == "denoiser" and len(levels(self.noise)) > 1
+
     def patches(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
         """Inputs (count, side, side, channels), 8-bit unless deep, and clean outputs."""
         if self._pool or self._model.kind != "denoiser":
@@ -54,11 +65,20 @@ class Calibration:
             noisy, clean = self._crops.batch(seed, range(count), side)
             return as_stored(noisy), clean
         rng = np.random.default_rng(seed)
-        pairs = []
-        for _ in range(count):
-            image = with_channels(dead_leaves(side, rng), self.channels)
-            pairs.append((as_stored(draw(self.noise, rng).add(image, rng)), image))
+        kinds = islice(cycle(VARIED if self.varied else VARIED[:1]), count)
+        pairs = [self._generated(kind, side, rng) for kind in kinds]
         return np.stack([noisy for noisy, _ in pairs]), np.stack([clean for _, clean in pairs])
+
+    def _generated(self, kind: str, side: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        if kind == "dim":
+            exposure = np.float32(rng.uniform(0.3, 0.8))
+            image = enlarged(dead_leaves(-(-side // 2), rng), side) * exposure
+        else:
+            image = dead_leaves(side, rng)
+        image, noise = with_channels(image, self.channels), draw(self.noise, rng)
+        if kind != "usual":
+            noise = noise.ends(rng.uniform(1, 3 if kind == "dim" else 1.5))[0]
+        return as_stored(noise.add(image, rng)), image
 
     def _examples(self, count: int, side: int, seed: int) -> list[Example]:
         rng, signature = np.random.default_rng([seed, 1]), self._model

@@ -18,7 +18,7 @@ STRIP_PIXELS = 500_000
 SENSOR_LEVELS = 2**14 - 1
 
 # Lighter noise than this is hardly told from a photo's own, so a range is tried from here up.
-LIGHTEST_SIGMA = 4.0
+LIGHTEST_SIGMA = 5.0
 
 
 class GaussianNoise(Record):
@@ -40,12 +40,13 @@ class GaussianNoise(Record):
 
         return _in_strips(clean, noisy)
 
-    def ends(self) -> list["GaussianNoise"]:
-        """The lightest and the heaviest noise of the range."""
+    def ends(self, gain: float = 1) -> list["GaussianNoise"]:
+        """The lightest noise of the range, `gain` times as strong, and the heaviest."""
         if not isinstance(self.sigma, tuple):
             return [self]
         low, high = sorted(self.sigma)
-        return [GaussianNoise(sigma=sigma) for sigma in (min(max(low, LIGHTEST_SIGMA), high), high)]
+        light = min(gain * max(low, LIGHTEST_SIGMA), high)
+        return [GaussianNoise(sigma=sigma) for sigma in (light, high)]
 
     def __str__(self) -> str:
         sigmas = self.sigma if isinstance(self.sigma, tuple) else (self.sigma,)
@@ -89,9 +90,11 @@ class CameraNoise(Record):
             ),
         )
 
-    def ends(self) -> list["CameraNoise"]:
-        """The lightest and the heaviest noise of the range."""
-        return [self.model_copy(update={"shot": (shot, shot)}) for shot in sorted(self.shot)]
+    def ends(self, gain: float = 1) -> list["CameraNoise"]:
+        """The lightest noise of the range, `gain` times as strong, and the heaviest."""
+        low, high = sorted(self.shot)
+        light = min(gain**2 * low, high)
+        return [self.model_copy(update={"shot": (shot, shot)}) for shot in (light, high)]
 
     def __str__(self) -> str:
         low, high = self.shot
@@ -119,8 +122,8 @@ class SensorNoise(Record):
 
         return _in_strips(clean, noisy)
 
-    def ends(self) -> list["SensorNoise"]:
-        """The lightest and the heaviest noise of the range."""
+    def ends(self, gain: float = 1) -> list["SensorNoise"]:
+        """The lightest and the heaviest noise of the range. RAW comes before any `gain`."""
         return [SensorNoise(shot=(shot, shot), read=self.read) for shot in sorted(self.shot)]
 
     def __str__(self) -> str:
@@ -187,10 +190,10 @@ def principal(noise: Noise) -> PlainNoise:
     return noise.parts[0].noise if isinstance(noise, MixedNoise) else noise
 
 
-def levels(noise: Noise) -> list[PlainNoise]:
+def levels(noise: Noise, gain: float = 1) -> list[PlainNoise]:
     """What spans `noise`: its principal part, and then both ends of every part."""
     parts = [part.noise for part in noise.parts] if isinstance(noise, MixedNoise) else [noise]
-    return list(dict.fromkeys([parts[0], *(end for part in parts for end in part.ends())]))
+    return list(dict.fromkeys([parts[0], *(end for part in parts for end in part.ends(gain))]))
 
 
 def as_stored(image: Floats) -> Floats:

@@ -117,7 +117,7 @@ class Patches:
         crops = (np.rot90(i[top : top + span, left : left + span], turns)[::flip] for i in images)
         channels = 1 if self.grey_share and rng.random() < self.grey_share else self.channels
         clean, *partner = (
-            with_channels(_enlarged(to_float(c) * exposure, side), channels) for c in crops
+            with_channels(enlarged(to_float(c) * exposure, side), channels) for c in crops
         )
         if not partner and self.texture_share and rng.random() < self.texture_share:
             clean = with_texture(clean, rng)
@@ -138,12 +138,12 @@ def stacked(patches: dict[int, Pair]) -> Pair:
     return np.stack(noisy), np.stack(clean)
 
 
-def _enlarged(patch: Floats, side: int) -> Floats:
+def enlarged(patch: Floats, side: int) -> Floats:
     """With a soft kernel, since a lens is one."""
     if len(patch) == side:
         return patch
     centres = (np.arange(side, dtype=np.float32) + 0.5) * len(patch) / side - 0.5
     weights = np.exp(-2 * (centres[:, None] - np.arange(len(patch), dtype=np.float32)) ** 2)
     weights /= weights.sum(1, keepdims=True)
-    enlarged: Floats = (weights @ np.moveaxis(patch, 2, 0) @ weights.T).transpose(1, 2, 0)
-    return enlarged
+    larger: Floats = (weights @ np.moveaxis(patch, 2, 0) @ weights.T).transpose(1, 2, 0)
+    return larger

@@ -34,12 +34,17 @@ class Limit(nn.Module):
     def __init__(self, low: float = -1.0, high: float = 1.0, gain: float = 1.0) -> None:
         super().__init__()
         self.low, self.high, self.gain, self.rounding_noise = low, high, gain, ROUNDING_NOISE
+        self.rounding_offset = 0.0
 
     def forward(self, x: Tensor) -> Tensor:
         """Clamps `x` times `gain`, and undoes the gain. In training it overwrites `x`."""
         if self.training:
             limited: Tensor = _NoisyClamp.apply(
-                x, self.low / self.gain, self.high / self.gain, self.rounding_noise
+                x,
+                self.low / self.gain,
+                self.high / self.gain,
+                self.rounding_noise,
+                self.rounding_offset,
             )
             return limited
         if self.gain == 1:
@@ -51,17 +56,23 @@ class _NoisyClamp(torch.autograd.Function):
     """Rounding noise and a clamp, in place: on a CPU, copies would cost a tenth of a step."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, low: float, high: float, steps: float) -> Tensor:
-        x.add_(_random_bytes(x), alpha=steps * (high - low) / 255 / 256).clamp_(low, high)
+    def forward(
+        context: Any, x: Tensor, low: float, high: float, noise: float, offset: float
+    ) -> Tensor:
+        unit = (high - low) / 255 / 256
+        x.add_(_random_bytes(x), alpha=noise * unit)
+        if offset:  # A channel that varies by less than a step rounds the same way everywhere.
+            x.add_(_random_bytes(x[:, :, :1, :1]), alpha=offset * unit)
+        x.clamp_(low, high)
         context.mark_dirty(x)
         context.save_for_backward(x)
         context.limits = low, high
         return x
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
         inside = torch.ops.aten.hardtanh_backward(gradient, *context.saved_tensors, *context.limits)
-        return inside, None, None, None
+        return inside, None, None, None, None
 
 
 def _random_bytes(like: Tensor) -> Tensor:
@@ -146,10 +157,10 @@ class Edge(nn.Module):
             self.first.weight.sub_(self.first.weight.mean((2, 3), keepdim=True))
         make_symmetric(self)
 
-    def set_rounding_noise(self, steps: float) -> None:
+    def set_rounding_noise(self, steps: float, offset: float = 0.0) -> None:
         for module in self.modules():
             if isinstance(module, Limit):
-                module.rounding_noise = steps
+                module.rounding_noise, module.rounding_offset = steps, offset
 
     def rate_share(self, parameter: str) -> float:
         *path, layer, kind = parameter.split(".")

@@ -19,6 +19,7 @@ from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.sensitivity import sensitivities
 
 FITTED_PATCHES = 32
+VARIED_PATCHES = 64
 HELD_OUT_PATCHES = 12
 PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
@@ -49,7 +50,8 @@ class Context:
     @cached_property
     def everything(self) -> CalibrationSet:
         self.progress("Calibrating", 0.0)
-        patches, clean = self.pairs(FITTED_PATCHES, PATCH_SIDE, seed=0)
+        count = VARIED_PATCHES if self.calibration.varied else FITTED_PATCHES
+        patches, clean = self.pairs(count, PATCH_SIDE, seed=0)
         observed = observe(self.graph, patches)
         for name, seen in observed.items():
             if not np.isfinite(seen.high - seen.low).all():

@@ -27,7 +27,9 @@ class Learner:
         if isinstance(network, HetGAN):
             network.rounding_noise = stage.rounding_noise
         if isinstance(network, Edge):
-            network.set_rounding_noise(stage.rounding_noise or ROUNDING_NOISE)
+            network.set_rounding_noise(
+                stage.rounding_noise or ROUNDING_NOISE, stage.rounding_offset
+            )
         self._norms = nn.ModuleList(m for m in network.modules() if isinstance(m, nn.BatchNorm2d))
         self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
         ties = Ties(self._trained.values()) if stage.symmetric else None

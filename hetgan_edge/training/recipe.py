@@ -27,6 +27,7 @@ class Stage(Record):
     layers: Literal["all", "last"] = "all"
     symmetric: bool = False
     rounding_noise: float = Field(0.0, ge=0, le=16)
+    rounding_offset: float = Field(0.0, ge=0, le=16)
     optimiser: Literal["soap", "adam"] = "soap"
     rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.0, ge=0, le=1)

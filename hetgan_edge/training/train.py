@@ -176,6 +176,8 @@ def _check_stages(plan: Recipe, machine: Machine, source: object) -> None:
     for stage in plan.stages:
         if stage.symmetric and plan.model.family != "edge":
             raise InputError(f"{source}: only an edge network can be symmetric")
+        if stage.rounding_offset and plan.model.family != "edge":
+            raise InputError(f"{source}: rounding_offset is only for edge networks")
         if stage.rounding_noise and plan.model.family == "dense":
             raise InputError(f"{source}: rounding_noise is only for HetGAN and edge networks")
         if stage.patch % plan.model.stride:

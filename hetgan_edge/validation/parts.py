@@ -6,7 +6,7 @@ from dataclasses import replace
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise, levels
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.validation.evaluate import Evaluation, evaluate
-from hetgan_edge.validation.protocols import Images
+from hetgan_edge.validation.protocols import DIM_EXPOSURE, Images
 from hetgan_edge.validation.tally import Candidate
 
 
@@ -21,12 +21,12 @@ def plan_parts(images: Images, noise: Noise) -> list[tuple[Images, Noise, bool]]
     spanned = levels(noise)
     noisy = [level for level in spanned if level != NO_NOISE]
     blind = len(spanned) > 1 or not isinstance(spanned[0], GaussianNoise)
-    parts: list[tuple[Images, Noise, bool]] = []
-    for level in spanned:
-        parts.append((images, level, level in noisy or not noisy))
-        if images.built_in and level in noisy:
-            parts.append((replace(images, dim=True), level, blind))
-    return parts
+    parts: list[tuple[Images, Noise, bool]] = [
+        (images, level, level in noisy or not noisy) for level in spanned
+    ]
+    # A camera raises its gain in dim light, so such scenes never have its lightest noise.
+    dim = levels(noise, 1 / DIM_EXPOSURE) if images.built_in else []
+    return parts + [(replace(images, dim=True), each, blind) for each in dim if each != NO_NOISE]
 
 
 def evaluate_parts(

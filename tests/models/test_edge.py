@@ -6,6 +6,7 @@ from hetgan_edge.cards import DenseLayout, EdgeLayout, HetGANLayout
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.geometry import measure_geometry
+from hetgan_edge.models.edge import Limit
 from hetgan_edge.models.growth import can_grow, grow
 from hetgan_edge.models.symmetry import Ties, make_symmetric
 from hetgan_edge.models.weights import build_network
@@ -74,3 +75,12 @@ def test_a_grown_network_computes_the_same(start, change):
     grown = grow(network, start, target)
     assert grown.state_dict().keys() == build_network(target).state_dict().keys()
     torch.testing.assert_close(grown(image), network(image), atol=1e-5, rtol=0)
+
+
+def test_a_rounding_offset_moves_a_whole_channel_of_a_patch_together():
+    torch.manual_seed(0)
+    limit = Limit()
+    limit.rounding_noise, limit.rounding_offset = 0, 2
+    steps = limit(torch.zeros(4, 8, 5, 5)) * 255 / 2
+    assert steps.std((2, 3)).max() < 1e-6 and steps.std() > 0.4 and steps.abs().max() <= 1.001
+    assert not limit.eval()(torch.zeros(1, 8, 5, 5)).any()

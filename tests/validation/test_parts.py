@@ -17,8 +17,10 @@ def test_the_default_model_is_gated_on_light_noise_and_dim_scenes():
     assert gated.pop("no noise") is False and all(gated.values())
     assert {
         "simulated camera noise",
-        "simulated camera noise of shot 0.0004 on smooth, dim scenes",
-        "Gaussian sigma 4 on smooth, dim scenes",
+        "simulated camera noise of shot 0.0004",
+        "simulated camera noise of shot 0.0016 on smooth, dim scenes",
+        "Gaussian sigma 5",
+        "Gaussian sigma 10 on smooth, dim scenes",
         "Gaussian sigma 50",
     } <= gated.keys()
 
