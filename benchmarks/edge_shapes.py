@@ -26,6 +26,10 @@ KEPT = "with transposed convolutions"
 
 
 def tiny() -> Edge:
+    return Edge(3, (32, 48, 64), (128, 192, 256), (2, 2, 2), "pointwise")
+
+
+def plain() -> Edge:
     return Edge(3, (32, 48, 64), (32, 48, 64), (2, 2, 2))
 
 
@@ -34,7 +38,7 @@ def edge() -> Edge:
 
 
 def separable() -> Edge:
-    network = tiny()
+    network = plain()
     for block in [module for module in network.modules() if isinstance(module, Block)]:
         width = block.widen.in_channels
         block.widen, block.narrow = (
@@ -47,13 +51,12 @@ def separable() -> Edge:
 
 
 SHAPES: dict[str, Callable[[], Edge]] = {
-    "32/48/64 (edge-tiny)": tiny,
-    f"32/48/64, {KEPT}": tiny,
+    "32/48/64, pointwise (edge-tiny)": tiny,
+    f"32/48/64, pointwise, {KEPT}": tiny,
+    "32/48/64, plain": plain,
     "32/48/64, separable": separable,
-    "32/64, two levels": lambda: Edge(3, (32, 64), (32, 64), (2, 2)),
-    "48/64/96 (edge)": edge,
-    f"48/64/96, {KEPT}": edge,
-    "32/64/96, deeper": lambda: Edge(3, (32, 64, 96), (48, 64, 96), (4, 4, 2)),
+    "48/64/96, plain (edge)": edge,
+    "40/48/64, pointwise": lambda: Edge(3, (40, 48, 64), (192, 288, 384), (3, 3, 2), "pointwise"),
 }
 
 

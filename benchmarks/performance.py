@@ -24,6 +24,7 @@ from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.targets.tiles import tiles_in_photo
 from hetgan_edge.validation.protocols import Images, open_images
 
 THREADS = 2
@@ -31,10 +32,12 @@ CROP = 128
 BASELINE = "dncnn_color_25"
 PEERS = (BASELINE, "ffdnet_color_25")
 RUNTIMES = ("LiteRT", "ONNX Runtime")
+STATIC = "LiteRT, static tile"
 
-# The edge models and the baseline do the whole photo in LiteRT. Any other run stops at the first
-# tile to end after this long. Tiles are equal, so the share done gives the whole photo's time.
+# The edge models do the whole photo in LiteRT. Any other run stops at the first tile to end after
+# this long. Tiles are equal, so the share done gives the whole photo's time.
 SAMPLE_SECONDS = 2.0
+BASELINE_SECONDS = 15.0
 ROUNDS = 2
 
 
@@ -65,6 +68,7 @@ def entries(data: Path, images: Images) -> list[Entry]:
         files = dict(
             zip(RUNTIMES, (scored if card else quick[shape][0], quick[shape][1]), strict=True)
         )
+        files[STATIC] = files["LiteRT"]
         found.append(
             Entry(name, channels, noise, mean_psnr(scored, images, channels, noise), files)
         )
@@ -85,6 +89,25 @@ def photo_seconds(denoiser: Denoiser, photo: Pixels, limit: float) -> float:
     return (time.perf_counter() - started) / done
 
 
+def static_seconds(denoiser: Denoiser, photo: Pixels) -> float:
+    """With the card's tile, as an app runs the file: one warm tile's time, for every tile."""
+    card = denoiser.engine.card
+    assert card
+    tile = with_channels(photo[: card.tile, : card.tile], card.channels)
+    denoiser(tile, card.tile)
+    started = time.perf_counter()
+    denoiser(tile, card.tile)
+    return (time.perf_counter() - started) * tiles_in_photo(card)
+
+
+def seconds_of(entry: Entry, column: str, photo: Pixels) -> float:
+    if column == STATIC:
+        return static_seconds(entry.files[column], photo)
+    limit = np.inf if entry.name.startswith("edge") else BASELINE_SECONDS
+    long = column == "LiteRT" and entry.name.startswith(("edge", BASELINE))
+    return photo_seconds(entry.files[column], photo, limit if long else SAMPLE_SECONDS)
+
+
 def time_all(found: list[Entry], photo: Pixels) -> None:
     """Each file's best of interleaved rounds. Files with the same operators are timed as one."""
     alike: dict[tuple[str, str], list[Entry]] = {}
@@ -95,10 +118,8 @@ def time_all(found: list[Entry], photo: Pixels) -> None:
     best = dict.fromkeys(alike, np.inf)
     for _ in range(ROUNDS):
         for key, (entry, *_) in alike.items():
-            whole = key[0] == "LiteRT" and entry.name.startswith(("edge", BASELINE))
-            seconds = photo_seconds(entry.files[key[0]], photo, np.inf if whole else SAMPLE_SECONDS)
-            best[key] = min(best[key], seconds)
-    for key in sorted(alike):
+            best[key] = min(best[key], seconds_of(entry, key[0], photo))
+    for key in sorted(alike, key=lambda key: (*RUNTIMES, STATIC).index(key[0])):
         for entry in alike[key]:
             entry.seconds[key[0]] = best[key]
 
@@ -147,12 +168,16 @@ def main(data: Path, picture: Path) -> None:
     photo, found = pad_to(skimage.data.astronaut(), 3000, 4000), entries(data, images)
     time_all(found, photo)
     found.append(non_local_means(images, photo))
-    baseline = next(entry for entry in found if entry.name == BASELINE).seconds["LiteRT"]
+    standard = next(entry for entry in found if entry.name == BASELINE).seconds
+    baseline = standard["LiteRT"]
     print(f"The baseline took {baseline:.0f} s.\n")
-    print("| model | images | PSNR | LiteRT | ONNX Runtime |\n|---|---|---|---|---|")
+    print(f"| model | images | PSNR | {' | '.join(standard)} |\n{'|---' * 6}|")
     for entry in found:
         kind = f"{'colour' if entry.channels == 3 else 'grey'}, sigma {entry.noise.sigma:g}"
-        speeds = " | ".join(f"{baseline / each:.1f}" for each in entry.seconds.values())
+        speeds = " | ".join(
+            f"{(standard[STATIC] if column == STATIC else baseline) / each:.1f}"
+            for column, each in entry.seconds.items()
+        )
         print(f"| {entry.name} | {kind} | {entry.psnr:.2f} | {speeds} |")
     plot(found, baseline, picture)
 

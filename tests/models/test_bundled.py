@@ -16,6 +16,7 @@ import torch
 
 import hetgan_edge
 from hetgan_edge.cards import FileCard
+from hetgan_edge.data.graphics import graphic
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.images.pixels import with_channels
 from hetgan_edge.models.catalogue import bundled_int8, bundled_names, locate, read_weights_card
@@ -24,6 +25,7 @@ from tests.support import photo, save_image, with_noise
 BASELINE = Path(__file__).with_name("baseline.json")
 
 each_model = pytest.mark.parametrize("name", bundled_names())
+photo_models = pytest.mark.parametrize("name", ["edge-photo", "edge-photo-tiny"])
 network = cache(hetgan_edge.load_network)
 
 
@@ -120,8 +122,9 @@ def test_the_card_gives_recipe_data_terms_and_scores(name):
     assert all(data.terms for data in card.training.data)
 
 
-def test_the_default_never_saw_non_commercial_data():
-    record = read_weights_card(locate("edge-photo")).training
+@photo_models
+def test_a_photo_model_never_saw_non_commercial_data(name):
+    record = read_weights_card(locate(name)).training
     while record:
         assert not any("non-commercial" in data.terms for data in record.data)
         record = record.before
@@ -132,6 +135,13 @@ def test_the_default_leaves_a_clean_photo_alone_and_cleans_a_noisy_grey_one():
     assert hetgan_edge.score(clean, hetgan_edge.denoise(clean, threads=1)).psnr > 38
     grey = with_channels(clean, 1)
     assert hetgan_edge.score(grey, hetgan_edge.denoise(with_noise(grey), threads=1)).psnr > 29
+
+
+@photo_models
+def test_a_photo_model_leaves_clean_text_and_graphics_alone(name):
+    rng = np.random.default_rng(99)
+    drawn = [np.rint(graphic(96, rng).clip(0, 1) * 255).astype(np.uint8) for _ in range(6)]
+    assert np.median([hetgan_edge.score(each, int8(name)(each)).psnr for each in drawn]) > 43
 
 
 if __name__ == "__main__":

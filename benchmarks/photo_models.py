@@ -1,0 +1,50 @@
+"""The photo models' int8 files on real noise and on clean photos: `photo_models.py DATA [NAME...]`.
+
+DATA holds `real/polyu`, `real/sidd_test` and `test/kodak24`. `docs/models.md` has the method.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scoring import mean_psnr
+
+import hetgan_edge
+from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
+from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.operations.exporter import export_float
+from hetgan_edge.validation.metrics.psnr import psnr
+from hetgan_edge.validation.protocols import open_images
+
+MODELS = ("edge-photo", "edge-photo-tiny")
+
+
+def detail_kept(clean: Pixels, output: Pixels) -> float:
+    """The slope of the output's fine luma on the clean image's."""
+    ours, theirs = (luma - gaussian_filter(luma, 1.5) for luma in (output.mean(2), clean.mean(2)))
+    return float((ours * theirs).sum() / np.square(theirs).sum())
+
+
+def figures(data: Path, name: str) -> Iterator[str]:
+    int8, exact = hetgan_edge.open_denoiser(name), export_float(name).candidate("tflite").denoiser
+    for folder in "polyu", "sidd_test":
+        rows = []
+        for case in open_images(data / "real" / folder).cases(3, NO_NOISE):
+            images, clean = (case.noisy, exact(case.noisy), int8(case.noisy)), case.clean * 1.0
+            rows.append(
+                [*(psnr(clean, x) for x in images), *(detail_kept(clean, x) for x in images)]
+            )
+        before, in_float, after, given, _, kept = np.mean(rows, axis=0)
+        yield f"{folder}: {before:.2f} to {after:.2f} dB, drop {in_float - after:.3f}"
+        yield f"{folder}: detail {given:.3f} to {kept:.3f}"
+    for noise in NO_NOISE, GaussianNoise():
+        score = mean_psnr(int8, open_images(data / "test" / "kodak24"), 3, noise)
+        yield f"kodak24, {noise}: {score:.2f} dB"
+
+
+if __name__ == "__main__":
+    for model in sys.argv[2:] or MODELS:
+        for line in figures(Path(sys.argv[1]), model):
+            print(model, line, flush=True)
