@@ -21,7 +21,7 @@ def save(path: Path, pixels: Pixels) -> None:
 
 def write_photos(names: tuple[str, ...], clean: Path, pairs: Path) -> list[Pixels]:
     photos = [centre_crop(getattr(skimage.data, name)(), SIDE) for name in names]
-    camera, rng = CameraNoise(shot=(0.004, 0.008)), np.random.default_rng(0)
+    camera, rng = CameraNoise(shot=(0.004, 0.008), processed=0, zoom=1), np.random.default_rng(0)
     for name, photo in zip(names, photos, strict=True):
         save(clean / f"{name}.png", photo)
         save(pairs / "clean" / f"{name}.png", photo)

@@ -61,11 +61,11 @@ def search_ranges(
     (chosen, best), error = options[index], errors[index]
 
     weights, own_error = _patch_weights(graph, chosen)
-    for form, bar in (graph, WEIGHTED), (with_free_gates(graph), FREE_GATES):
-        if form and error > NEGLIGIBLE * own_error:
-            progress("Weighting ranges", 0.0 if form is graph else 0.5)
-            observed = chosen.observed if form is graph else observe(form, chosen.patches)
-            fits = _weighted_candidates(form, observed, chosen.patches, weights)
+    for base, bar in (graph, WEIGHTED), (with_free_gates(graph), FREE_GATES):
+        if base and error > NEGLIGIBLE * own_error:
+            progress("Weighting ranges", 0.0 if base is graph else 0.5)
+            observed = chosen.observed if base is graph else observe(base, chosen.patches)
+            fits = _weighted_candidates(base, observed, chosen.patches, weights)
             errors = [held_out.error(fit) for fit in fits]
             if fits and min(errors) < bar * error:
                 best, error = fits[errors.index(min(errors))], min(errors)

@@ -62,11 +62,11 @@ def weighted_histograms(
                 # Zero is on every grid, so it is never rounded.
                 sums[name].scatter_add_(1, bins, costs.square().mul_(rows != 0))
 
-            output.register_hook(count)
+            output.register_hook(count)  # type: ignore[no-untyped-call]
         return output
 
     generator = torch.Generator().manual_seed(0)
-    batches = patches.split(PATCHES_AT_ONCE), patch_weights.split(PATCHES_AT_ONCE)
+    batches = (torch.split(each, PATCHES_AT_ONCE) for each in (patches, patch_weights))
     for batch, weights in zip(*batches, strict=True):
         with torch.enable_grad():
             output = execute.walk(graph, batch.clone().requires_grad_(), step).clamp(0, 1)
