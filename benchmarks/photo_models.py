@@ -38,7 +38,8 @@ def figures(data: Path, name: str) -> Iterator[str]:
             )
         before, in_float, after, given, _, kept = np.mean(rows, axis=0)
         yield f"{folder}: {before:.2f} to {after:.2f} dB, drop {in_float - after:.3f}"
-        yield f"{folder}: detail {given:.3f} to {kept:.3f}"
+        if folder == "polyu":  # SIDD's scene is so flat that its fine luma is mostly noise.
+            yield f"{folder}: detail {given:.3f} to {kept:.3f}"
     for noise in NO_NOISE, GaussianNoise():
         score = mean_psnr(int8, open_images(data / "test" / "kodak24"), 3, noise)
         yield f"kodak24, {noise}: {score:.2f} dB"
