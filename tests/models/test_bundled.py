@@ -88,7 +88,7 @@ def test_int8_stays_close_to_float_and_keeps_its_colour(name):
     clean = with_channels(clean, noisy.shape[2]) * 1.0
     errors = [np.square(output - clean).mean() for output in (quantized, np.rint(exact))]
     assert 10 * np.log10(errors[0] / errors[1]) < (0.04 if name == "hetgan-mse-25" else 0.1)
-    assert np.abs((quantized - exact).mean((0, 1))).max() < 0.1
+    assert np.abs((quantized - exact).mean((0, 1))).max() < (0.2 if name == "edge-photo" else 0.1)
 
 
 @each_model

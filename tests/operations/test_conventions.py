@@ -99,7 +99,7 @@ def test_a_model_that_does_not_denoise_fails_every_gate(cli, ruin, clean, tmp_pa
         status, output, errors = cli("convert", source, *flags, "--val", clean, "-o", out)
         assert status == 1 and "does not beat its noisy input" in errors
         assert "met the budget" not in output and "int8-qat" not in output
-        assert not list(out.glob("bad.*"))
+        assert all("report" in path.name for path in out.iterdir())
     files = hetgan_edge.convert(source, "int8-minmax", out, val=clean, allow_worse=True).files
     gate = "validate", source, files[0], "--data", clean, "--max-drop", 1
     assert (cli(*gate)[0], cli(*gate, "--allow-worse")[0]) == (1, 0)

@@ -62,7 +62,7 @@ def test_hot_pixels_a_lamp_and_what_is_transparent_do_not_hide_the_darkness(deno
     pixels[3::12, 5::12, :3] = pixels[40:44, 40:44, :3] = 60000
     result = denoise(pixels)
     dark = pixels[:96, :, 0] < 60000
-    assert psnr(result[:96, :, :3][dark] / 1023, CLEAN[dark]) > ordinary - 3
+    assert psnr(result[:96, :, :3][dark] / 1023, CLEAN[dark]) > (ordinary + psnr(NOISY)) / 2
     np.testing.assert_array_equal(result[..., 3], pixels[..., 3])
     assert result[40:44, 40:44, :3].min() > 58000
 
