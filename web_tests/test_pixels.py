@@ -69,7 +69,7 @@ def test_twelve_megapixels(visit, converted, tmp_path):
 
 @pytest.mark.parametrize(("screen", "turns"), [("phone", (6, 3, 5, 2)), ("desktop", (8, 7, 4))])
 def test_a_rotated_photo_comes_out_upright(visit, converted, tmp_path, screen, turns):
-    visitor = visit(folder := converted(DEFAULT_MODEL), screen)
+    visitor = visit(folder := converted(DEFAULT_MODEL, "int8-ptq"), screen)
     for orientation in turns:
         exif = Image.Exif()
         exif[274] = orientation
