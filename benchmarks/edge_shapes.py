@@ -51,7 +51,7 @@ def separable() -> Edge:
 
 
 SHAPES: dict[str, Callable[[], Edge]] = {
-    "32/48/64, pointwise (edge-tiny)": tiny,
+    "32/48/64, pointwise (edge-photo-tiny)": tiny,
     f"32/48/64, pointwise, {KEPT}": tiny,
     "32/48/64, plain": plain,
     "32/48/64, separable": separable,
