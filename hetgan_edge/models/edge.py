@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hetgan_edge.models.rounding_noise import random_bytes
 from hetgan_edge.models.symmetry import make_symmetric
 
 # As in HetGAN, fixed gains that fold away let one learning rate suit every layer. The hidden gain
@@ -60,9 +61,9 @@ class _NoisyClamp(torch.autograd.Function):
         context: Any, x: Tensor, low: float, high: float, noise: float, offset: float
     ) -> Tensor:
         unit = (high - low) / 255 / 256
-        x.add_(_random_bytes(x), alpha=noise * unit)
+        x.add_(random_bytes(x), alpha=noise * unit)
         if offset:  # A channel that varies by less than a step rounds the same way everywhere.
-            x.add_(_random_bytes(x[:, :, :1, :1]), alpha=offset * unit)
+            x.add_(random_bytes(x[:, :, :1, :1]), alpha=offset * unit)
         x.clamp_(low, high)
         context.mark_dirty(x)
         context.save_for_backward(x)
@@ -73,13 +74,6 @@ class _NoisyClamp(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
         inside = torch.ops.aten.hardtanh_backward(gradient, *context.saved_tensors, *context.limits)
         return inside, None, None, None, None
-
-
-def _random_bytes(like: Tensor) -> Tensor:
-    """From -128 to 127, channels last. Eight come from each draw, which on a CPU is the cost."""
-    count, channels, height, width = like.shape
-    words = like.new_empty((count, height, width, channels // 8), dtype=torch.int64)
-    return words.random_(-(2**63), None).view(torch.int8).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hetgan_edge.models.rounding_noise import roughened
 from hetgan_edge.models.separable import depthwise
 
 DILATIONS = (1, 2, 3, 2)
@@ -19,14 +20,6 @@ def gradient_kernel(channels: int) -> Tensor:
     taps = torch.eye(9)
     differences = (taps - taps[4])[[0, 1, 2, 3, 5, 6, 7, 8]]
     return torch.einsum("ab,dt->adbt", torch.eye(channels), differences).reshape(-1, channels, 3, 3)
-
-
-def roughened(x: Tensor, steps: float, signed: bool) -> Tensor:
-    """`x` with the error of rounding to `steps` int8 steps of each channel's own range."""
-    if not steps or not torch.is_grad_enabled():
-        return x
-    ranges = (2 * x.abs() if signed else x.relu()).detach().amax((0, 2, 3), keepdim=True)
-    return x + torch.empty_like(x).uniform_(-0.5, 0.5) * (ranges * steps / 255)
 
 
 class Separable(nn.Module):

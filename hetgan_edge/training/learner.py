@@ -49,7 +49,7 @@ class Learner:
             critic = Discriminator(channels, stage.patch).to(machine.device)
             self.modules["discriminator"] = critic
             self.optimisers["discriminator"] = torch.optim.Adam(
-                critic.parameters(), DISCRIMINATOR_RATE, betas=(0.5, 0.999)
+                critic.parameters(), DISCRIMINATOR_RATE, betas=(0.5, 0.999), fused=True
             )
         self._replicas = {name: machine.replicate(module) for name, module in self.modules.items()}
 

@@ -1,0 +1,24 @@
+"""The errors of int8 rounding, added in training so that a network learns to bear them."""
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def random_bytes(like: Tensor) -> Tensor:
+    """From -128 to 127, channels last. Eight come from each draw, which on a CPU is the cost."""
+    count, channels, height, width = like.shape
+    words = like.new_empty((count, height, width, math.ceil(channels / 8)), dtype=torch.int64)
+    return words.random_(-(2**63), None).view(torch.int8).permute(0, 3, 1, 2)[:, :channels]
+
+
+def roughened(x: Tensor, steps: float, signed: bool) -> Tensor:
+    """`x` with the error of rounding to `steps` int8 steps of each channel's own range."""
+    if not steps or not torch.is_grad_enabled():
+        return x
+    values = x.detach()
+    ranges = values.amax((0, 2, 3), keepdim=True).relu()
+    if signed:
+        ranges = 2 * ranges.maximum(-values.amin((0, 2, 3), keepdim=True))
+    return x.addcmul(random_bytes(x).to(x.dtype), ranges * (steps / 255 / 256))
