@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hetgan_edge.quant import channel_ranges, qat
+from hetgan_edge.quant import fine_tuning, qat
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "guides"
@@ -43,7 +43,7 @@ def save_as_keras():
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
 def test_the_guide_can_be_followed(guide, prepared, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 3)
-    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(fine_tuning, "STEPS", 3)
     monkeypatch.chdir(shutil.copytree(prepared, tmp_path / "work"))
     blocks = re.findall(r"```(sh|python)\n(.*?)```", guide.read_text(), re.DOTALL)
     assert blocks

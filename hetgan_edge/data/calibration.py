@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle, islice
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -19,11 +20,17 @@ from hetgan_edge.signature import Signature
 # The values of the user's arrays that are held at once.
 POOL_VALUES = 128_000_000
 
-# A few photos miss colours and contrasts that would then overflow the ranges chosen for them.
-GENERATED_ONE_IN = 4
+# Under this many images miss colours and contrasts that would then overflow the ranges chosen for
+# them. So of four patches of clean photos, two are regraded and one is generated.
+FEW = 32
+BROADENED = ("photo", "regraded", "regraded", "generated")
+
+# `split` keeps one in this many.
+UNSEEN_ONE_IN = 4
 
 VARIED = ("usual", "light", "usual", "dim")
 
+T = TypeVar("T")
 Example = tuple[Pixels, Pixels | None]
 
 
@@ -32,7 +39,8 @@ class Calibration:
     """Crops of `samples`, or generated images if there are none.
 
     With `clean_targets`, QAT learns to give the clean patch rather than the float model's output.
-    `signature` is needed for any model but a plain denoiser.
+    `signature` is needed for any model but a plain denoiser. If `broad`, a few clean photos are
+    made to cover more. `part` is set by `split`.
     """
 
     samples: Sequence[Sample]
@@ -40,6 +48,18 @@ class Calibration:
     noise: Noise
     clean_targets: bool = False
     signature: Signature | None = None
+    broad: bool = False
+    part: Literal["all", "seen", "unseen"] = "all"
+
+    @property
+    def few(self) -> bool:
+        return 0 < self._count < FEW
+
+    def split(self) -> tuple["Calibration", "Calibration"]:
+        """Most of the images, and the others. Both are this one if there are too few to divide."""
+        if self._count < UNSEEN_ONE_IN:
+            return self, self
+        return replace(self, part="seen"), replace(self, part="unseen")
 
     @property
     def has_clean(self) -> bool:
@@ -56,7 +76,7 @@ class Calibration:
 
     def patches(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
         """Inputs (count, side, side, channels), 8-bit unless deep, and clean outputs."""
-        if self._pool or self._model.kind != "denoiser":
+        if self._pool or self._model.kind != "denoiser" or self._broadened:
             examples = self._examples(count, side, seed)
             given = np.stack([given for given, _ in examples])
             clean = np.stack([baseline(self._model, x) if y is None else y for x, y in examples])
@@ -85,12 +105,16 @@ class Calibration:
         if self._pool:
             order = np.resize(rng.permutation(len(self._pool)), count)
             return [self._crop(self._pool[index], side, rng) for index in order]
-        noisy, photos = self._photos.patches(count, side * photo_for(signature)[1], seed)
+        side *= photo_for(signature)[1]
+        noisy, photos = self._photos(count, side, seed)
         if self.samples and self.samples[0].noisy:
             return list(zip(map(with_level, noisy, photos), photos, strict=True))
-        if self.samples and (share := count // GENERATED_ONE_IN):
-            generated = replace(self._photos, samples=[]).patches(share, photos.shape[1], seed)[1]
-            photos[GENERATED_ONE_IN - 1 :: GENERATED_ONE_IN] = generated
+        for index in range(count) if self._broadened else ():
+            match BROADENED[(seed * count + index) % len(BROADENED)]:
+                case "regraded":
+                    photos[index] = regraded(photos[index], rng)
+                case "generated":
+                    photos[index] = with_channels(dead_leaves(side, rng), photos.shape[3])
         return [example(signature, each, draw(self.noise, rng), rng, np.float32) for each in photos]
 
     def _crop(self, whole: Example, side: int, rng: np.random.Generator) -> Example:
@@ -107,8 +131,26 @@ class Calibration:
     def _model(self) -> Signature:
         return self.signature or Signature.of(self.channels)
 
+    @property
+    def _count(self) -> int:
+        """Of the whole set, in images or in arrays' examples."""
+        return len(self._arrays) or len(self.samples)
+
+    @property
+    def _broadened(self) -> bool:
+        clean = not self._arrays and all(sample.noisy is None for sample in self.samples)
+        return self.broad and self.few and clean
+
+    def _own(self, items: Sequence[T]) -> list[T]:
+        unseen = self.part == "unseen"
+        return [
+            item
+            for index, item in enumerate(items, 1)
+            if self.part == "all" or (index % UNSEEN_ONE_IN == 0) == unseen
+        ]
+
     @cached_property
-    def _pool(self) -> list[Example]:
+    def _arrays(self) -> list[Example]:
         pool: list[Example] = []
         for index in np.random.default_rng(0).permutation(len(self.samples)):
             if not isinstance(sample := self.samples[index], Arrays):
@@ -119,9 +161,30 @@ class Calibration:
         return pool
 
     @cached_property
-    def _photos(self) -> "Calibration":
-        return Calibration(self.samples, photo_for(self._model)[0], NO_NOISE)
+    def _pool(self) -> list[Example]:
+        return self._own(self._arrays)
+
+    def _photos(self, count: int, side: int, seed: int) -> tuple[Floats, Floats]:
+        """Patches to make examples from: the noisy ones of pairs, and the clean ones."""
+        if self.samples:
+            noisy, clean = self._clean_crops.batch(seed, range(count), side)
+            return as_stored(noisy), clean
+        return Calibration([], photo_for(self._model)[0], NO_NOISE).patches(count, side, seed)
+
+    @cached_property
+    def _clean_crops(self) -> Patches:
+        channels = photo_for(self._model)[0]
+        return Patches(self._own(self.samples), channels, NO_NOISE, clipped_share=1, seed=0)
 
     @cached_property
     def _crops(self) -> Patches:
-        return Patches(self.samples, self.channels, self.noise, clipped_share=1, seed=0)
+        return Patches(self._own(self.samples), self.channels, self.noise, clipped_share=1, seed=0)
+
+
+def regraded(photo: Floats, rng: np.random.Generator) -> Floats:
+    """With its channels shuffled, perhaps negated, and with more contrast and another tint."""
+    photo = photo[..., rng.permutation(photo.shape[2])]
+    photo = 1 - photo if rng.random() < 0.5 else photo
+    mean = photo.mean((0, 1))
+    tint = rng.normal(0, 0.15) + rng.normal(0, 0.08, len(mean))
+    return ((photo - mean) * rng.uniform(1, 1.8) + mean + tint).clip(0, 1).astype(np.float32)

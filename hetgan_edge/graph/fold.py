@@ -1,8 +1,8 @@
 """Float passes that merge nodes without changing the function.
 
 Requires a float graph. Ensures that every node feeds the output, that scales, shifts and channel
-shuffles are inside a neighbouring convolution where that is exact, and that clamps sit on their
-producers.
+shuffles are inside a neighbouring convolution where that is exact, even across a pixel shuffle, and
+that clamps sit on their producers.
 """
 
 from dataclasses import replace
@@ -11,7 +11,8 @@ import numpy as np
 
 from hetgan_edge.graph.ir import UNCLAMPED, Arithmetic, Array, Conv, Graph, Node
 from hetgan_edge.graph.ops.pointwise import Clip
-from hetgan_edge.graph.ops.windows import trailing_padding
+from hetgan_edge.graph.ops.resampling import DepthToSpace
+from hetgan_edge.graph.ops.windows import channel_map, trailing_padding
 
 
 def fold(graph: Graph) -> Graph:
@@ -20,6 +21,10 @@ def fold(graph: Graph) -> Graph:
     for node in graph.nodes:
         while len(node.inputs) == 1 and node.inputs[0] in nodes:
             source = node.inputs[0]
+            if earlier := _across_shuffle(graph, nodes, node):
+                nodes[earlier.output] = earlier
+                node = replace(nodes.pop(source), output=node.output)
+                break
             merged = _merge(nodes[source], node) if len(graph.consumers[source]) == 1 else None
             if merged is None:
                 break
@@ -29,16 +34,46 @@ def fold(graph: Graph) -> Graph:
     return replace(graph, nodes=tuple(nodes.values()))
 
 
+def _across_shuffle(graph: Graph, nodes: dict[str, Node], node: Node) -> Node | None:
+    """What feeds the pixel shuffle that `node` reads, with `node` merged into it."""
+    shuffle = nodes[node.inputs[0]]
+    if not isinstance(shuffle.op, DepthToSpace) or (before := nodes.get(shuffle.inputs[0])) is None:
+        return None
+    if any(len(graph.consumers[each.output]) > 1 for each in (before, shuffle)):
+        return None
+    if isinstance(op := node.op, Conv):
+        if (matrix := _selection(op)) is None:
+            return None
+        phases = np.kron(np.eye(shuffle.op.block**2), matrix)
+        op = channel_map(phases, np.tile(op.bias, shuffle.op.block**2))
+    merged = _merge(before, replace(node, op=op, output=before.output))
+    return merged and replace(merged, layers=before.layers + node.layers)
+
+
 def _merge(first: Node, second: Node) -> Node | None:
     if isinstance(second.op, Clip):
         # Every clamp holds zero, so two in a row are their overlap.
         both = max(first.clamp[0], second.clamp[0]), min(first.clamp[1], second.clamp[1])
         takes_clamp = isinstance(first.op, Conv | Arithmetic | Clip) and both[0] < both[1]
         return replace(first, output=second.output, clamp=both) if takes_clamp else None
-    if first.clamp != UNCLAMPED or not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
+    if not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
         return None
+    if first.clamp != UNCLAMPED:
+        return _scaled_clamp(first, first.op, second, second.op)
     op = _into_first(first.op, second.op) or _into_second(first.op, second.op)
     return replace(second, op=op, inputs=first.inputs) if op else None
+
+
+def _scaled_clamp(first: Node, conv: Conv, second: Node, scale: Conv) -> Node | None:
+    """One positive factor on every channel passes through a clamp, and scales its limits."""
+    matrix = _selection(scale)
+    if matrix is None or scale.bias.any() or second.clamp != UNCLAMPED:
+        return None
+    factors = matrix.sum(1)
+    if factors[0] <= 0 or (factors != factors[0]).any() or not (op := _into_first(conv, scale)):
+        return None
+    low, high = (float(np.float32(limit) * factors[0]) for limit in first.clamp)
+    return replace(first, op=op, output=second.output, clamp=(low, high))
 
 
 def _selection(op: Conv) -> Array | None:

@@ -3,12 +3,23 @@
 import torch
 from torch import Tensor, nn
 
-from hetgan_edge.cards import DenseLayout, HetGANLayout, Layout
+from hetgan_edge.cards import DenseLayout, EdgeLayout, HetGANLayout, Layout
+from hetgan_edge.models.edge import Block
 from hetgan_edge.models.weights import build_network
 
 
 def can_grow(start: Layout, target: Layout) -> bool:
-    """The same layout, HetGAN with more blocks, or the dense network made not separable."""
+    """HetGAN may gain blocks, and an edge network blocks and channels.
+
+    The dense network may stop being separable.
+    """
+    if isinstance(start, EdgeLayout) and isinstance(target, EdgeLayout):
+        if len(start.widths) == len(target.widths):
+            sizes = {
+                key: tuple(map(max, getattr(start, key), getattr(target, key)))
+                for key in ("widths", "hidden", "blocks")
+            }
+            start = start.model_copy(update=sizes)
     if isinstance(start, HetGANLayout) and isinstance(target, HetGANLayout):
         start = start.model_copy(update={"blocks": max(start.blocks, target.blocks)})
     if isinstance(start, DenseLayout) and isinstance(target, DenseLayout):
@@ -21,6 +32,11 @@ def grow(network: nn.Module, start: Layout, target: Layout) -> nn.Module:
     if start == target:
         return network
     grown, weights = build_network(target), dict(network.state_dict())
+    if isinstance(start, EdgeLayout):
+        for name in "first", "last":
+            _embed(network.get_submodule(name), grown.get_submodule(name))
+        _embed_level(network.get_submodule("level"), grown.get_submodule("level"))
+        return grown.eval()
     if isinstance(start, HetGANLayout):
         for block in list(grown.get_submodule("blocks").children())[start.blocks :]:
             _pass_through(block.state_dict())
@@ -30,6 +46,31 @@ def grow(network: nn.Module, start: Layout, target: Layout) -> nn.Module:
             _merge_halves(weights, name.removesuffix("2.running_mean"))
     grown.load_state_dict(weights)
     return grown.eval()
+
+
+@torch.no_grad()
+def _embed(old: nn.Module, new: nn.Module) -> None:
+    """The old outputs stay as they were, and ignore the new inputs. New outputs stay random."""
+    small, large = (layer.get_parameter("weight") for layer in (old, new))
+    transposed = isinstance(old, nn.ConvTranspose2d)
+    source, kernel = (x.transpose(0, 1) if transposed else x for x in (small, large))
+    kernel[: len(source)].zero_()[:, : source.shape[1]] = source
+    new.get_parameter("bias")[: len(source)] = old.get_parameter("bias")
+
+
+def _embed_level(old: nn.Module, new: nn.Module) -> None:
+    """Each side of the detour keeps its blocks, followed by new ones that add nothing yet."""
+    waiting = list(old.children())
+    for layer in new.children():
+        if isinstance(layer, Block) and not (waiting and isinstance(waiting[0], Block)):
+            for parameter in layer.narrow.parameters():
+                nn.init.zeros_(parameter)
+            continue
+        for name, part in waiting.pop(0).named_children():
+            if isinstance(part, nn.Conv2d | nn.ConvTranspose2d):
+                _embed(part, layer.get_submodule(name))
+            elif name == "level":
+                _embed_level(part, layer.get_submodule(name))
 
 
 def _pass_through(block: dict[str, Tensor]) -> None:

@@ -103,14 +103,15 @@ class Exporter:
         )
         self.receptive_radius = self.geometry.receptive_radius
         self.tiling_drop: float | None = None
-        if inexact := inexact_halo(source.graph, patches, halo, source.name):
+        if inexact := inexact_halo(source.graph, self.geometry, patches, halo, source.name):
             self.geometry = replace(self.geometry, receptive_radius=inexact[0])
             self.tiling_drop = round(inexact[1], 4)
         if self.geometry.global_reach:
             self.receptive_radius = self.geometry.receptive_radius
         self.tile = choose_tile(tile, self.geometry, source.name)
         self.calibrated_on = counted(calibration) if calibration else "generated dead-leaves images"
-        self.quantizer = Quantizer(source.graph, patches, source.path or source.name, progress)
+        broad = replace(patches, broad=True)
+        self.quantizer = Quantizer(source.graph, broad, source.path or source.name, progress)
 
     def tiling_notes(self) -> list[str]:
         if self.tiling_drop is None:

@@ -1,5 +1,7 @@
 """A halo that is not exact, by choice or because the reach is global, and what it costs."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,7 +9,7 @@ from torch import Tensor
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
-from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.graph.geometry import Geometry, usable_side
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.validation.metrics.psnr import ASSUMED_PSNR
@@ -21,14 +23,13 @@ NEGLIGIBLE = 0.01
 
 
 def inexact_halo(
-    graph: Graph, calibration: Calibration, asked: int | None, model: str
+    graph: Graph, geometry: Geometry, calibration: Calibration, asked: int | None, model: str
 ) -> tuple[int, float] | None:
     """The halo, and the dB that two tiles with it lose against one run. None if it is exact.
 
     For the cost, the tiles hold different scenes, so their statistics differ as those of a
     photo's parts do.
     """
-    geometry = measure_geometry(graph)
     if not geometry.global_reach and asked in (None, geometry.halo):
         return None
     widest = WIDEST_HALO if geometry.global_reach else geometry.halo
@@ -44,22 +45,36 @@ def inexact_halo(
         torch.from_numpy(np.ascontiguousarray(scenes)).permute(0, 3, 1, 2)
         for scenes in (given, expected)
     )
-    known = calibration.has_clean
+    known = clean if calibration.has_clean else None
+    halo = _least_halo(graph, geometry, noisy, known) if asked is None else asked
+
+    def side_by_side(scenes: Tensor) -> Tensor:
+        return torch.cat([scenes[:1], scenes[1:]], 3)
+
+    return halo, _drops(graph, side_by_side, noisy, known, [halo])[halo]
+
+
+def _least_halo(graph: Graph, geometry: Geometry, noisy: Tensor, clean: Tensor | None) -> int:
+    def mirrored(scenes: Tensor) -> Tensor:
+        """A scene and its mirror image have the same statistics, so only the seam counts."""
+        return torch.cat([scenes[:1], scenes[:1].flip(3)], 3)
+
     widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
     halos = sorted({round_up(width, geometry.stride) for width in widths})
-    halos = halos if asked is None else [asked]
-    # A scene and its mirror image have the same statistics, so only the seam counts.
-    mirrored = [torch.cat([scenes[:1], scenes[:1].flip(3)], 3) for scenes in (noisy, clean)]
-    drops = _drops(graph, mirrored[0], mirrored[1] if known else None, halos)
-    halo = next(halo for halo in halos if drops[halo] <= drops[halos[-1]] + NEGLIGIBLE)
-    unlike = [torch.cat([scenes[:1], scenes[1:]], 3) for scenes in (noisy, clean)]
-    return halo, _drops(graph, unlike[0], unlike[1] if known else None, [halo])[halo]
+    drops = _drops(graph, mirrored, noisy, clean, halos)
+    return next(halo for halo in halos if drops[halo] <= drops[halos[-1]] + NEGLIGIBLE)
 
 
-def _drops(graph: Graph, noisy: Tensor, clean: Tensor | None, halos: list[int]) -> dict[int, float]:
-    """For each halo, what cutting the image in half costs. With no `clean`, that is an estimate."""
-    uncut = run(graph, noisy)
-    wanted = uncut.clamp(0, 1) if clean is None else clean
+def _drops(
+    graph: Graph,
+    joined: Callable[[Tensor], Tensor],
+    scenes: Tensor,
+    clean: Tensor | None,
+    halos: list[int],
+) -> dict[int, float]:
+    """For each halo, what cutting the `joined` scenes apart costs; with no `clean`, an estimate."""
+    uncut = run(graph, noisy := joined(scenes))
+    wanted = uncut.clamp(0, 1) if clean is None else joined(clean)
     floor = 10 ** (-ASSUMED_PSNR / 10) if clean is None else 1e-10
 
     def psnr(output: Tensor) -> float:

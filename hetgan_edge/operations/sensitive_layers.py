@@ -9,7 +9,7 @@ from hetgan_edge.validation.report import SensitiveLayer
 
 
 def sensitive_layers(exporter: Exporter) -> list[SensitiveLayer]:
-    """The most sensitive first. Nodes that quantization added are left out."""
+    """The most sensitive first. A scale that quantization put before a gate counts with it."""
     graph, errors = exporter.source.graph, exporter.quantizer.sensitivities
     own = {node.output: _own_name(graph, node) for node in graph.nodes}
     layers, seen = [], Counter[str]()
@@ -22,7 +22,8 @@ def sensitive_layers(exporter: Exporter) -> list[SensitiveLayer]:
         pinned = node.output, *(reader.output for reader in graph.consumers[node.output])
         flags = tuple(dict.fromkeys(own[each] or each for each in pinned))
         name += f" {seen[name]}" * (seen[name] > 1)
-        layers.append(SensitiveLayer(name, errors[node.output], flags))
+        error = errors[node.output] + errors.get(f"{node.output}:scaled", 0.0)
+        layers.append(SensitiveLayer(name, error, flags))
     return sorted(layers, key=lambda layer: -layer.error)
 
 

@@ -1,6 +1,6 @@
 """What the passes of quantization are fitted to and measured on, each made once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -23,8 +23,8 @@ VARIED_PATCHES = 64
 HELD_OUT_PATCHES = 12
 PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
-QAT_BATCH = 4
-QAT_SIDE = 32
+QAT_BATCH = 2
+QAT_SIDE = 48
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class Context:
     @cached_property
     def everything(self) -> CalibrationSet:
         self.progress("Calibrating", 0.0)
-        count = VARIED_PATCHES if self.calibration.varied else FITTED_PATCHES
+        count = (
+            VARIED_PATCHES if self.calibration.varied or self.calibration.few else FITTED_PATCHES
+        )
         patches, clean = self.pairs(count, PATCH_SIDE, seed=0)
         observed = observe(self.graph, patches)
         for name, seen in observed.items():
@@ -60,7 +62,7 @@ class Context:
 
     @cached_property
     def _chosen(self) -> tuple[CalibrationSet, ir.Graph]:
-        few = 0 < len(self.calibration.samples) < FITTED_PATCHES
+        few = self.calibration.few
         return search_ranges(self.graph, self.everything, self.held_out, few, self.progress)
 
     @property
@@ -83,18 +85,16 @@ class Context:
     @cached_property
     def held_out_targets(self) -> HeldOut:
         """Patches that QAT is judged on, with what it is trained to give."""
-        noisy, clean = self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, 1, self._qat_split[1])
-        clean_targets = self.calibration.clean_targets
+        unseen, clean_targets = self._qat_split[1], self.calibration.clean_targets
+        if unseen is self.calibration and not clean_targets:
+            return self.held_out
+        noisy, clean = self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, 1, unseen)
         return HeldOut(noisy, clean) if clean_targets else HeldOut.of(self.graph, noisy)
 
     @cached_property
     def _qat_split(self) -> tuple[Calibration, Calibration]:
-        """QAT soon fits a few images too closely, so one in four is kept to judge it on."""
-        whole, samples = self.calibration, self.calibration.samples
-        if not (unseen := samples[3::4]):
-            return whole, whole
-        seen = [sample for index, sample in enumerate(samples) if index % 4 != 3]
-        return replace(whole, samples=seen), replace(whole, samples=unseen)
+        """QAT soon fits a few images too closely, so some are kept to judge it on."""
+        return self.calibration.split()
 
     @cached_property
     def sensitivities(self) -> dict[str, float]:

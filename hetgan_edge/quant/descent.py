@@ -1,11 +1,12 @@
 """The training loop that QAT's two stages share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.backends import cudnn
+
+from hetgan_edge.graph.ir import Array
 
 # A step's number, to noisy patches and what should become of them.
 Batches = Callable[[int], tuple[Tensor, Tensor]]
@@ -16,16 +17,23 @@ def training_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def placed(values: Array | Tensor) -> Tensor:
+    """A copy on the training device."""
+    return torch.as_tensor(values).detach().to(training_device(), copy=True)
+
+
 def descend(
     network: Callable[[Tensor], Tensor],
-    groups: list[dict[str, Any]],
+    optimiser: torch.optim.Optimizer,
     batches: Batches,
     steps: int,
     before_step: Callable[[float], None],
+    warmup: int = 1,
 ) -> None:
-    """Train Adam's parameter `groups`. `before_step` is told the share that is done."""
-    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    """The rates rise for `warmup` steps, and end at zero. `before_step` is told the share done."""
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / warmup, 1) * (1 - step / steps)
+    )
     for step in range(steps):
         before_step(step / steps)
         noisy, expected = (images.to(training_device()) for images in batches(step))

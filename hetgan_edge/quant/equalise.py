@@ -4,7 +4,7 @@ Requires a float graph. Ensures the same function: a convolution takes on each g
 that read the channel undo it.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,27 +23,41 @@ Values = TypeVar("Values", ir.Array, Tensor)
 GREATEST_GAIN = 16.0
 
 
+@dataclass(frozen=True)
+class Groups:
+    """`ids` has each tensor's channels' groups. A group shares one gain, which is 1 if `pinned`."""
+
+    ids: dict[str, Ids]
+    count: int
+    pinned: int
+
+
 def equalise(
     graph: ir.Graph, observed: dict[str, Observed]
 ) -> tuple[ir.Graph, dict[str, Observed]]:
     """The equalised graph, and `observed` as it would be for that graph."""
-    gains = equalising_gains(graph, observed)
+    return with_gains(graph, observed, equalising_gains(graph, observed))
+
+
+def with_gains(
+    graph: ir.Graph, observed: dict[str, Observed], gains: dict[str, ir.Array]
+) -> tuple[ir.Graph, dict[str, Observed]]:
     return rescale(graph, gains), {name: observed[name].scaled(gains[name]) for name in gains}
 
 
 def equalising_gains(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Array]:
-    groups, pinned = tied_groups(graph)
-    peaks = np.zeros(max(int(ids.max()) for ids in groups.values()) + 1, np.float32)
-    for name, ids in groups.items():
+    groups = tied_groups(graph)
+    peaks = np.zeros(groups.count, np.float32)
+    for name, ids in groups.ids.items():
         np.maximum.at(peaks, ids, np.maximum(-observed[name].low, observed[name].high))
     # Every channel is brought to a peak of 1, which is also the image's own.
     floors = np.zeros_like(peaks)
-    for ids in groups.values():
+    for ids in groups.ids.values():
         live = peaks[ids][peaks[ids] > 0]
         np.maximum.at(floors, ids, np.median(live) / GREATEST_GAIN if live.size else 1.0)
     gain_of_group: NDArray[Any] = 1 / np.maximum(np.maximum(peaks, floors), np.float32(1e-20))
-    gain_of_group[pinned] = 1
-    return {name: gain_of_group[ids] for name, ids in groups.items()}
+    gain_of_group[groups.pinned] = 1
+    return {name: gain_of_group[ids] for name, ids in groups.ids.items()}
 
 
 def rescale(graph: ir.Graph, gains: dict[str, ir.Array]) -> ir.Graph:
@@ -62,8 +76,7 @@ def rescaled_kernel(op: ir.Conv, weight: Values, before: Values, after: Values) 
     return weight * factors[:, :, None, None]
 
 
-def tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
-    """For each tensor, its channels' groups, which must share a gain; and the pinned group."""
+def tied_groups(graph: ir.Graph) -> Groups:
     ids, count = {}, 1
     for name, shape in graph.shapes.items():
         ids[name], count = np.arange(count, count + shape.channels), count + shape.channels
@@ -73,5 +86,6 @@ def tied_groups(graph: ir.Graph) -> tuple[dict[str, Ids], int]:
         if node.clamp not in (ir.UNCLAMPED, ir.RELU):
             ties.append((ids[node.output], PINNED))
     left, right = np.concatenate([np.broadcast_arrays(*tie) for tie in ties], axis=1)
-    _, labels = connected_components(coo_array((np.ones(len(left)), (left, right)), (count, count)))
-    return {name: labels[channels] for name, channels in ids.items()}, labels[0]
+    links = coo_array((np.ones(len(left)), (left, right)), (count, count))
+    found, labels = connected_components(links)
+    return Groups({name: labels[channels] for name, channels in ids.items()}, found, labels[0])

@@ -11,21 +11,25 @@ from functools import partial
 
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.quant import ptq
-from hetgan_edge.quant.channel_ranges import learn_channel_ranges
 from hetgan_edge.quant.context import Context
 from hetgan_edge.quant.equalise import equalise
+from hetgan_edge.quant.fine_tuning import fine_tune
 from hetgan_edge.quant.prepare import separable_layers
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids, wide_grids
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import Setting
+from hetgan_edge.quant.side_input import with_side_input
 from hetgan_edge.quant.twins import twin_channels
 
 # `int8-mixed` keeps in float the layers that cause this share of the error.
 FLOAT_ERROR_SHARE = 0.6
 
-# Twin channels and a split residual each take a little time, so must cut the error to this share.
+# A pass that makes the files a little slower must cut the error to this share.
 WORTHWHILE = 0.9
+
+# Some networks are far more sensitive on rare images than on usual ones, and bear only small steps.
+BOLDNESS = (1.0, 0.08)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,10 @@ def _twins(context: Context, graph: Graph) -> list[Graph]:
     return list(filter(None, [twin_channels(graph, context.observed)]))
 
 
+def _side_input(context: Context, graph: Graph) -> list[Graph]:
+    return list(filter(None, [with_side_input(graph, context.patches)]))
+
+
 def _rounded(float_too: bool, context: Context, graph: Graph) -> list[Graph]:
     names = {node.output for node in graph.nodes if node.integer or float_too}
     fitted = ptq.fitted_weights(graph, names, context.patches, context.progress)
@@ -86,10 +94,19 @@ def _robust(context: Context, graph: Graph) -> list[Graph]:
     return [ptq.with_integer_nodes(graph, graph.producers.keys() - sensitive)]
 
 
-def _learned_ranges(context: Context, _: Graph) -> list[Graph]:
+def _fine_tuned(context: Context, _: Graph) -> list[Graph]:
     """Starts again from before the weights were rounded."""
-    graph = learn_channel_ranges(context.ranged, context.batches, context.progress)
-    return [] if graph is context.ranged else [ROUNDING(context, TWINS(context, graph))]
+    start = SIDE_INPUT(context, TWINS(context, context.ranged))
+    error, tuned = context.held_out_targets.error, {}
+    enough = WORTHWHILE * error(start)
+    for boldness in BOLDNESS:
+        graph = fine_tune(start, context.batches, boldness, context.progress)
+        tuned[error(graph)] = graph
+        if min(tuned) < enough:
+            break
+    graph = tuned[min(tuned)]
+    names = {node.output for node in graph.nodes if node.integer}
+    return [ptq.fitted_weights(graph, names, context.patches, context.progress, clipped=True)]
 
 
 def _trained(context: Context, graph: Graph) -> list[Graph]:
@@ -110,11 +127,12 @@ MIN_MAX_PER_TENSOR = Pass("Min-max ranges, one weight scale a tensor", partial(_
 WIDE = Pass("Ranges and weights for 16 bits", _wide)
 RANGES = Pass("Choosing ranges", lambda context, _: [context.ranged])
 TWINS = Pass("Twin channels", _twins, WORTHWHILE)
+SIDE_INPUT = Pass("A side input", _side_input, WORTHWHILE)
 ROUNDING = Pass("Rounding weights", partial(_rounded, False))
 ROUNDING_ONLY = Pass("Rounding weights", partial(_rounded, True))
 SEPARABLE = Pass("Separable layers only", _separable)
 ROBUST = Pass("Sensitive layers in float", _robust)
-LEARNED_RANGES = Pass("Learning ranges", _learned_ranges, 1.0, trained=True)
+FINE_TUNING = Pass("Fine-tuning", _fine_tuned, 1.0, trained=True)
 TRAINING = Pass("Training the integers", _trained, 1.0, trained=True)
 SPLIT_RESIDUAL = Pass("Splitting the residual", _split, WORTHWHILE)
 
@@ -127,10 +145,10 @@ def passes_for(setting: Setting) -> tuple[Pass, ...]:
     if setting.activation_bits == 16:
         return (WIDE,)
     if setting.trained:
-        return RANGES, TWINS, ROUNDING, LEARNED_RANGES, TRAINING, SPLIT_RESIDUAL
+        return RANGES, TWINS, SIDE_INPUT, ROUNDING, FINE_TUNING, TRAINING, SPLIT_RESIDUAL
     match setting.activations:
         case "all":
-            return RANGES, TWINS, ROUNDING, SPLIT_RESIDUAL
+            return RANGES, TWINS, SIDE_INPUT, ROUNDING, SPLIT_RESIDUAL
         case "separable":
             return RANGES, SEPARABLE, ROUNDING, SPLIT_RESIDUAL
         case "robust":

@@ -61,12 +61,17 @@ def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool =
 
 @torch.no_grad()
 def fitted_weights(
-    graph: ir.Graph, names: Collection[str], patches: Tensor, progress: Progress = silent
+    graph: ir.Graph,
+    names: Collection[str],
+    patches: Tensor,
+    progress: Progress = silent,
+    clipped: bool = False,
 ) -> ir.Graph:
     """Round those weights with compensation, and correct their biases.
 
     The float and quantized networks run side by side, so each layer is fitted to the inputs
-    that it will really get.
+    that it will really get. If `clipped`, the float one also keeps to the grids' limits, as a
+    network that was trained under them expects.
     """
     ops: dict[str, ir.Op] = {}
     size, rounded = patches.shape[2:], execute.on_grids(graph)
@@ -85,7 +90,8 @@ def fitted_weights(
             return output.add_(shift[:, None, None])
 
         output = execute.simulate_node(graph, fit, rounded, node, [rough for _, rough in pairs])
-        return execute.clamp(target, node.clamp), output
+        limits = graph.grids[node.output].limits if clipped and node.integer else ir.UNCLAMPED
+        return execute.clamp(execute.clamp(target, node.clamp), limits), output
 
     execute.walk(graph, (patches, patches), step)
     return graph.with_ops(ops)

@@ -14,9 +14,10 @@ from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuant
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend, training_device
+from hetgan_edge.quant.descent import Batches, descend, placed
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
 from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
+from hetgan_edge.quant.side_input import image_copies
 
 STEPS = 150
 
@@ -38,14 +39,10 @@ def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize
     quantizer.zero_point.data.fill_(grid.zero_point)
     # Its switches stay on the CPU, where each call reads them.
     quantizer.scale, quantizer.zero_point = (
-        nn.Parameter(_placed(value), value.requires_grad)
+        nn.Parameter(placed(value), value.requires_grad)
         for value in (quantizer.scale, quantizer.zero_point)
     )
     return quantizer
-
-
-def _placed(values: ir.Array | Tensor) -> Tensor:
-    return torch.as_tensor(values).detach().to(training_device(), copy=True)
 
 
 class _Student:
@@ -53,19 +50,23 @@ class _Student:
         self.graph, self.owners = graph, grid_owners(graph, fixed)
         self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
         self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
+        copies = image_copies(graph)
+        self.fixed |= {self.owners[name] for name in copies}
         self.convs = {
-            n.output: n.op for n in graph.nodes if isinstance(n.op, ir.Conv) and n.integer
+            node.output: node.op
+            for node in graph.nodes
+            if isinstance(node.op, ir.Conv) and node.integer and node.output not in copies
         }
         self.weights, self.scales, self.biases, self.bounds = {}, {}, {}, {}
         self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
         self.groups = []
         for name, op in self.convs.items():
             steps = op.integers().astype(np.float32)
-            self.weights[name] = nn.Parameter(_placed(steps))
+            self.weights[name] = nn.Parameter(placed(steps))
             assert op.weight_scale is not None
-            self.scales[name] = _placed(op.weight_scale)
-            self.biases[name] = nn.Parameter(_placed(op.bias))
-            self.bounds[name] = [_placed(b) for b in room(op, steps, integer=True)]
+            self.scales[name] = placed(op.weight_scale)
+            self.biases[name] = nn.Parameter(placed(op.bias))
+            self.bounds[name] = [placed(b) for b in room(op, steps, integer=True)]
             self.groups += [
                 {"params": [self.weights[name]], "lr": WEIGHT_RATE},
                 {"params": [self.biases[name]], "lr": BIAS_RATE * graph.grids[name].scale},
@@ -123,5 +124,6 @@ def train_quantized(
         for weight in student.weights.values():
             weight.requires_grad_(done < WEIGHT_SHARE)
 
-    descend(student, student.groups, batches, STEPS, before_step)
+    optimiser = torch.optim.Adam(student.groups, betas=(0.9, 0.99), eps=1e-12)
+    descend(student, optimiser, batches, STEPS, before_step)
     return student.result()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress
-from hetgan_edge.quant.equalise import equalising_gains, rescale
+from hetgan_edge.quant.equalise import equalising_gains, with_gains
 from hetgan_edge.quant.exact_sums import with_exact_sums
 from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import Observed, observe, outliers
@@ -70,8 +70,9 @@ def search_ranges(
             if fits and min(errors) < bar * error:
                 best, error = fits[errors.index(min(errors))], min(errors)
     fixed = fixed_grids(graph, chosen.observed)
-    if (exact := with_exact_sums(best, fixed)) and held_out.error(exact) < EXACT_SUMS * error:
-        best, error = exact, held_out.error(exact)
+    exact = with_exact_sums(best, fixed)
+    if exact and (left := held_out.error(exact)) < EXACT_SUMS * error:
+        best, error = exact, left
     if few:
         roomy = widened(best, fixed, HEADROOM)
         best = roomy if held_out.error(roomy) - error < AFFORDABLE * own_error else best
@@ -110,8 +111,7 @@ def _weighted_candidates(
     histograms = weighted_histograms(graph, observed, patches, weights)
     gains = equalising_gains(graph, observed)
     equalised = (
-        rescale(graph, gains),
-        {name: observed[name].scaled(gains[name]) for name in gains},
+        *with_gains(graph, observed, gains),
         {name: each.scaled(gains[name]) for name, each in histograms.items()},
     )
     starts = ((graph, observed, histograms), equalised) if histograms else ()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.resampling import DepthToSpace
 from hetgan_edge.quant.observe import Observed
 
 Span = tuple[float, float]
@@ -44,6 +45,10 @@ def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.
         return fixed
     fixed |= dict.fromkeys((graph.input, *graph.inputs, graph.output), ir.PIXEL_GRID)
     last = graph.nodes[-1]
+    if isinstance(last.op, DepthToSpace) and (node := graph.producers.get(last.inputs[0])):
+        # An upscaler's last convolution gives the pixels themselves, which are then only moved.
+        if node.clamp[1] >= 1 and graph.consumers[node.output] == [last]:
+            fixed.setdefault(node.output, ir.PIXEL_GRID)
     if last.op in SUMS and graph.image in last.inputs:
         # A residual in whole levels makes the final add exact: one rounding instead of two.
         for node in graph.nodes:

@@ -1,15 +1,13 @@
 """Rounding a convolution's weights to int8, to the nearest or with compensation."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from hetgan_edge.graph import execute
 from hetgan_edge.graph.ir import Array, Conv, Grid
+from hetgan_edge.quant.regression import refit, with_ridge
 from hetgan_edge.quant.saturation import least_scales, room
 
 # The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
@@ -18,7 +16,6 @@ ROUNDING_DAMPING = 0.002
 REFIT_DAMPING = 0.1
 
 LEAST_SAMPLES = 8192
-COSTLY_SAMPLES = 24576
 # Columns beyond a block of this many are updated by one product, not after each column.
 BLOCK = 128
 
@@ -57,22 +54,14 @@ def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tenso
     A ridge regression first absorbs that error. Then, as in GPTQ (Frantar et al., 2022), weights
     are rounded a column at a time while the columns still to come make up for it.
     """
-    groups = len(op.weight) if op.depthwise else 1
-    columns, wanted = _sample(op, inputs, target)
-    weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1)
-    columns, wanted = columns - columns.mean(1, keepdim=True), wanted - wanted.mean(1, keepdim=True)
-    covariance = (columns.mT @ columns).double()
-    variance = covariance.diagonal(dim1=1, dim2=2).mean(1)[:, None, None] + 1e-20
-    ridge = variance * torch.eye(covariance.shape[1])
-    error = (columns.mT @ (wanted - columns @ weight.mT)).double()
-    weight = weight + torch.linalg.solve(covariance + REFIT_DAMPING * ridge, error).mT
-
-    op = replace(op, weight=weight.float().reshape(op.weight.shape).numpy())
+    op, covariance = refit(op, inputs, target, REFIT_DAMPING, LEAST_SAMPLES)
+    groups = len(covariance)
+    weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1).double()
     scales = weight_scales(op, grid)
     bounds = room(op, op.weight / scales[:, None, None, None], _paired(grid))
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
-    damped = (covariance + ROUNDING_DAMPING * ridge)[:, order][:, :, order]
+    damped = with_ridge(covariance, ROUNDING_DAMPING)[:, order][:, :, order]
     spread = torch.linalg.cholesky(
         torch.cholesky_inverse(torch.linalg.cholesky(damped)), upper=True
     )
@@ -88,32 +77,3 @@ def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tenso
         steps[:, :, stop:] -= torch.cat(excesses, 2) @ spread[:, start:stop, stop:]
     integers = steps[:, :, order.argsort()].round().float().reshape(op.weight.shape).numpy()
     return replace(op, weight=integers * scales[:, None, None, None], weight_scale=scales)
-
-
-def _sample(op: Conv, inputs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-    """At random output pixels: what the kernel sees, and `target`; each (groups, pixels, n)."""
-    count, pixels = max(LEAST_SAMPLES, 12 * op.weight[0].size), (len(target), *target.shape[2:])
-    rng = np.random.default_rng(0)
-    if count > max(COSTLY_SAMPLES, math.prod(pixels)):
-        # A wide layer deep in a network has fewer pixels than it would ask for.
-        places, count = list(np.indices(pixels).reshape(3, -1)), math.prod(pixels)
-    else:
-        places = [rng.integers(size, size=count) for size in pixels]
-    n, y, x = (torch.from_numpy(place)[:, None, None] for place in places)
-    rows, columns = (
-        torch.arange(k) * d for k, d in zip(op.weight.shape[2:], op.dilation, strict=True)
-    )
-    if op.transposed:
-        # Output y reads input (y + padding - tap) / stride, where that is a whole number.
-        rows, columns = y + op.padding[0] - rows[:, None], x + op.padding[1] - columns
-        margin = max(op.span)
-        padded = F.pad(inputs, [margin] * 4).permute(0, 2, 3, 1)
-        hit = (rows % op.stride == 0) & (columns % op.stride == 0)
-        seen = padded[n, rows // op.stride + margin, columns // op.stride + margin] * hit[..., None]
-    else:
-        padded = execute.pad_for(op, inputs).permute(0, 2, 3, 1)
-        seen = padded[n, y * op.stride + rows[:, None], x * op.stride + columns]
-    wanted = target.permute(0, 2, 3, 1)[n, y, x].reshape(count, -1)
-    if op.depthwise:
-        return seen.permute(3, 0, 1, 2).flatten(2).contiguous(), wanted.T[:, :, None].contiguous()
-    return seen.permute(0, 3, 1, 2).reshape(1, count, -1), wanted[None]

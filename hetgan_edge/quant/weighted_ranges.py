@@ -100,19 +100,19 @@ def fit_ranges(
     That stands for what the diagonal leaves out: neighbours clip together, and their errors add.
     """
     fixed = fixed_grids(graph, observed)
-    owners, (groups, pinned) = grid_owners(graph, fixed), tied_groups(graph)
+    owners, groups = grid_owners(graph, fixed), tied_groups(graph)
     ends = spans(observed, owners) | {name: grid.limits for name, grid in fixed.items()}
     places = {owner: index for index, owner in enumerate(ends)}
     widest = torch.tensor(list(ends.values()), dtype=torch.float32)
     free_ends = torch.tensor([owner not in fixed for owner in ends])[:, None]
-    free_gains = torch.arange(max(int(ids.max()) for ids in groups.values()) + 1) != pinned
+    free_gains = torch.arange(groups.count) != groups.pinned
 
     # A row for each channel of each tensor.
     values = torch.cat([each.values for each in histograms.values()])
     weights = torch.cat([each.weights for each in histograms.values()])
     weights = weights / weights.sum().clamp(min=1e-30)
-    group = torch.from_numpy(np.concatenate([groups[name] for name in histograms])).long()
-    place = torch.tensor([places[owners[name]] for name in histograms for _ in groups[name]])
+    group = torch.from_numpy(np.concatenate([groups.ids[name] for name in histograms])).long()
+    place = torch.tensor([places[owners[name]] for name in histograms for _ in groups.ids[name]])
 
     log_gains = torch.zeros(len(free_gains), requires_grad=True)
     log_shares = torch.zeros_like(widest, requires_grad=True)
@@ -132,5 +132,5 @@ def fit_ranges(
         log_gains.data.clamp_(-np.log(GREATEST_GAIN), np.log(GREATEST_GAIN)).mul_(free_gains)
 
     gains, fitted = log_gains.detach().exp().numpy(), (widest * log_shares.detach().exp()).tolist()
-    graph = rescale(graph, {name: gains[ids] for name, ids in groups.items()})
+    graph = rescale(graph, {name: gains[ids] for name, ids in groups.ids.items()})
     return grids_spanning(graph, {name: tuple(fitted[places[name]]) for name in ends}, fixed)

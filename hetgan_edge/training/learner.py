@@ -7,10 +7,10 @@ from hetgan_edge.models.discriminator import Discriminator
 from hetgan_edge.models.edge import ROUNDING_NOISE, Edge
 from hetgan_edge.models.hetgan import HetGAN
 from hetgan_edge.models.symmetry import Ties
+from hetgan_edge.soap import Soap
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Stage
-from hetgan_edge.training.soap import Soap
 
 # The discriminator's dense layer has millions of weights: too large for SOAP, and its logits
 # saturate at the generator's rate.

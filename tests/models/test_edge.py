@@ -66,12 +66,21 @@ def test_it_exports_as_convolutions_and_adds_with_every_inner_range_fixed():
     [
         (HetGANLayout(family="hetgan", blocks=1, width=8), {"blocks": 3}),
         (DenseLayout(family="dense", blocks=2, separable=True), {"separable": False}),
+        *(
+            (
+                EdgeLayout(
+                    family="edge", block=block, widths=(8, 8), hidden=(8, 16), blocks=(2, 1)
+                ),
+                {"widths": (16, 24), "hidden": (24, 16), "blocks": (5, 2)},
+            )
+            for block in ("plain", "pointwise")
+        ),
     ],
 )
 def test_a_grown_network_computes_the_same(start, change):
     target, network = start.model_copy(update=change), randomised(build_network(start))
     assert can_grow(start, target) and not can_grow(target, start)
-    image = torch.rand(1, start.channels, 18, 18)
+    image = torch.rand(1, start.channels, 20, 20)
     grown = grow(network, start, target)
     assert grown.state_dict().keys() == build_network(target).state_dict().keys()
     torch.testing.assert_close(grown(image), network(image), atol=1e-5, rtol=0)

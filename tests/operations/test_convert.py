@@ -10,7 +10,7 @@ from torch import nn
 
 import hetgan_edge
 from hetgan_edge.models.catalogue import bundled_int8
-from hetgan_edge.quant import channel_ranges, qat
+from hetgan_edge.quant import fine_tuning, qat
 from tests.support import distance, export, photo, save_image, with_noise
 
 NAMES = ["tiny.int8.tflite", "tiny.int8.onnx", "tiny.int8.json", "report.html", "report.json"]
@@ -27,7 +27,7 @@ def converted(model, clean, tmp_path_factory):
 @pytest.fixture
 def short_qat(monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 3)
-    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(fine_tuning, "STEPS", 3)
 
 
 def test_int8_writes_both_files_a_card_and_a_report(converted):

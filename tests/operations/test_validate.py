@@ -7,7 +7,7 @@ import pytest
 
 import hetgan_edge
 from hetgan_edge import InputError
-from hetgan_edge.quant import channel_ranges, qat
+from hetgan_edge.quant import fine_tuning, qat
 from hetgan_edge.quant.settings import SETTINGS
 from tests.foreign_files import box_blur
 from tests.support import Net, export, photo, save_image, smoother, with_noise
@@ -41,7 +41,7 @@ def test_pairs_are_scored_on_their_own_noise(model, tmp_path):
 
 def test_all_settings_are_scored_in_both_formats(cli, model, clean, tmp_path, monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 3)
-    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(fine_tuning, "STEPS", 3)
     status, output, _ = cli(
         "validate", model, "--data", clean, "--settings", "all", "-o", tmp_path, "--json"
     )

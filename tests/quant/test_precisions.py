@@ -13,7 +13,7 @@ from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph import ir
-from hetgan_edge.quant import channel_ranges, context, passes, qat
+from hetgan_edge.quant import context, fine_tuning, passes, qat
 from hetgan_edge.quant.settings import SETTINGS
 from tests.random_models import around, conv, seq
 from tests.support import Net, export, exporter_for, smoother
@@ -22,7 +22,7 @@ from tests.support import Net, export, exporter_for, smoother
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
     monkeypatch.setattr(context, "PATCH_SIDE", 24)
-    monkeypatch.setattr(channel_ranges, "STEPS", 1)
+    monkeypatch.setattr(fine_tuning, "STEPS", 1)
     monkeypatch.setattr(qat, "STEPS", 1)
 
 

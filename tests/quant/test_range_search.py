@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.data.arrays import open_samples
 from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import NO_NOISE
@@ -113,4 +114,17 @@ def test_qat_is_judged_on_images_that_it_did_not_train_on(tmp_path):
         set((x * 255).round().unique().tolist())
         for x in (trained_on, context.held_out_targets.patches)
     )
+    assert (seen, unseen) == ({0, 1, 2, 4, 5, 6}, {3, 7})
+
+
+def test_a_batch_of_arrays_counts_as_its_examples_and_is_split_among_them(tmp_path):
+    def calibration(count):
+        levels = np.arange(count, dtype=np.float32)[:, None, None, None] / 255
+        np.savez(tmp_path / "batch.npz", noisy=levels * np.ones((1, 8, 8, 3), np.float32))
+        return Calibration(open_samples(tmp_path / "batch.npz"), 3, NO_NOISE)
+
+    assert not calibration(32).few
+    eight = calibration(8)
+    assert eight.few
+    seen, unseen = (set((c.patches(8, 8, 0)[0] * 255).round().ravel()) for c in eight.split())
     assert (seen, unseen) == ({0, 1, 2, 4, 5, 6}, {3, 7})

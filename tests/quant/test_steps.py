@@ -13,7 +13,7 @@ import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.quant import channel_ranges, descent, ptq, qat
+from hetgan_edge.quant import descent, fine_tuning, ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
@@ -68,7 +68,7 @@ def test_each_step_brings_the_output_closer_to_float(lopsided):
 
 @pytest.mark.parametrize("setting", ["int8-per-tensor", "int8-minmax", "int8-ptq", "int8-qat"])
 def test_dense_weights_cannot_saturate_a_cpu_without_vnni(lopsided, setting, monkeypatch):
-    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(fine_tuning, "STEPS", 3)
     monkeypatch.setattr(qat, "STEPS", 10)
     monkeypatch.setattr(qat, "WEIGHT_RATE", 0.3)
     graph = exporter_for(lopsided)(SETTINGS[setting]).graph
@@ -123,13 +123,14 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
     assert twin_channels(ranged(graph, observed), observed) is None
 
 
-def test_learned_channel_ranges_keep_the_function_and_round_it_better(lopsided, monkeypatch):
-    monkeypatch.setattr(channel_ranges, "STEPS", 60)
+def test_fine_tuning_rounds_better_and_takes_smaller_steps_when_less_bold(lopsided, monkeypatch):
+    monkeypatch.setattr(fine_tuning, "STEPS", 80)
     held_out, start = ptq.HeldOut.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
     batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
-    learned = channel_ranges.learn_channel_ranges(start, lambda _: batch)
-    assert held_out.error(learned) < 0.8 * held_out.error(start)
-    assert held_out.error(ptq.with_integer_nodes(learned, ())) < 1e-4
+    bold, timid = (fine_tuning.fine_tune(start, lambda _: batch, share) for share in (1, 0.01))
+    assert held_out.error(bold) < 0.8 * held_out.error(start)
+    far, near = (held_out.error(ptq.with_integer_nodes(each, ())) for each in (bold, timid))
+    assert far > 2 * near
 
 
 def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, monkeypatch):
@@ -198,7 +199,7 @@ def test_a_clamp_from_either_exporter_lands_on_its_convolution():
 
 
 def test_clean_targets_pull_qat_towards_the_clean_images(tmp_path, monkeypatch):
-    monkeypatch.setattr(channel_ranges, "STEPS", 3)
+    monkeypatch.setattr(fine_tuning, "STEPS", 3)
     for half, level in (("noisy", 8), ("clean", 10)):
         save_image(tmp_path / "pairs" / half / "a.png", np.full((64, 64, 3), level, np.uint8))
     onnx.save(export(smoother()), model := tmp_path / "m.onnx")
@@ -220,13 +221,13 @@ def test_qat_keeps_all_its_tensors_on_the_gpu(lopsided, monkeypatch):
         return values * scale
 
     monkeypatch.setattr(torch, "_fake_quantize_learnable_per_tensor_affine", fake_quantize)
-    for module in descent, channel_ranges, qat:
-        monkeypatch.setattr(module, "training_device", lambda: torch.device("meta"))
-        monkeypatch.setattr(module, "STEPS", 2, raising=False)
+    monkeypatch.setattr(descent, "training_device", lambda: torch.device("meta"))
+    for module in fine_tuning, qat:
+        monkeypatch.setattr(module, "STEPS", 2)
     observed, batch = observe(lopsided, PATCHES), (PATCHES, PATCHES)
     start = ptq.nearest_weights(ranged(lopsided, observed), lopsided.shapes)
     # It holds no values, so only fetching the result can fail.
     with pytest.raises(NotImplementedError, match="copy out of meta"):
-        channel_ranges.learn_channel_ranges(start, lambda _: batch)
+        fine_tuning.fine_tune(start, lambda _: batch)
     with pytest.raises(NotImplementedError, match="copy out of meta"):
         qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: batch)

@@ -1,6 +1,7 @@
 """Models whose output is larger than their input, through every command."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -65,10 +66,19 @@ def test_the_baseline_is_bicubic_enlargement_of_shrunk_photos(converted):
 
 def test_calibration_covers_more_than_the_users_few_photos(tmp_path):
     save_image(tmp_path / "grey.png", np.full((32, 32, 3), 100, np.uint8))
-    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE, signature=Signature.of(3, 3, 2))
+    signature = Signature.of(3, 3, 2)
+    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE, signature=signature, broad=True)
     given, wanted = calibration.patches(8, 16, seed=0)
     assert (given.shape, wanted.shape) == ((8, 16, 16, 3), (8, 32, 32, 3))
-    assert [bool(np.ptp(patch)) for patch in given] == [False, False, False, True] * 2
+    assert [bool(np.ptp(patch, (0, 1)).any()) for patch in given] == [False, False, False, True] * 2
+    assert [bool(np.allclose(patch * 255, 100)) for patch in given] == [
+        True,
+        False,
+        False,
+        False,
+    ] * 2
+    many = replace(calibration, samples=list(calibration.samples) * 32)
+    assert np.allclose(many.patches(8, 16, seed=0)[0] * 255, 100)
 
 
 def test_only_a_card_of_another_kind_has_a_signature(converted, model, clean, tmp_path):

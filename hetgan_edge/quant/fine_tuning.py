@@ -1,0 +1,112 @@
+"""QAT's first stage: training the float weights while the activations are rounded.
+
+The network learns to spread its signal over channels, so that their rounding averages out. Each
+channel also learns a gain, and so where clipping starts to cost it more than rounding.
+
+Requires grids and float weights, and keeps both so.
+"""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from hetgan_edge.graph import execute, ir
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.quant.descent import Batches, descend, placed
+from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
+from hetgan_edge.quant.side_input import image_copies
+from hetgan_edge.soap import Soap
+
+STEPS = 300
+WARMUP = 30
+
+# Step sizes: for a gain's logarithm, and for a bias in its output's int8 steps.
+GAIN_RATE = 0.006
+BIAS_RATE = 0.03
+
+# One step of all the weights may disturb the output by this share of the error that rounding
+# makes, but moves no layer by more than the second share of its weights' size.
+DISTURBANCE = 0.25
+GREATEST_RATE = 0.005
+PROBES = 4
+
+
+def fine_tune(
+    graph: ir.Graph, batches: Batches, boldness: float = 1.0, progress: Progress = silent
+) -> ir.Graph:
+    """A `boldness` under 1 takes smaller steps."""
+    groups, frozen = tied_groups(graph), image_copies(graph)
+    convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
+    trained = [name for name in convs if graph.producers[name].integer and name not in frozen]
+    weights = {name: placed(op.weight) for name, op in convs.items()}
+    biases = {name: placed(op.bias) for name, op in convs.items()}
+    free = torch.arange(groups.count) != groups.pinned
+    for name in frozen:
+        free[groups.ids[name]] = False
+    logs, free = nn.Parameter(placed(torch.zeros(groups.count))), placed(free)
+    parameters = [{"params": [logs], "lr": GAIN_RATE * boldness**0.5}]
+    rates = _rates(graph, {name: convs[name] for name in trained}, batches, boldness)
+    for name, rate in rates.items():
+        parameters += [
+            {"params": [weights[name].requires_grad_()], "lr": rate},
+            {"params": [biases[name].requires_grad_()], "lr": BIAS_RATE * graph.grids[name].scale},
+        ]
+
+    def gains(name: str) -> Tensor:
+        return (logs * free)[groups.ids[name]].exp()
+
+    def network(noisy: Tensor) -> Tensor:
+        def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
+            if not isinstance(op := node.op, ir.Conv):
+                return execute.apply(op, inputs, noisy.shape[2:])
+            before, after = gains(node.inputs[0]), gains(node.output)
+            kernel = rescaled_kernel(op, weights[node.output], before, after)
+            return execute.convolve(op, inputs[0], kernel, biases[node.output] * after)
+
+        return execute.simulate(graph, noisy, operate, execute.on_grids(graph))
+
+    optimiser = Soap(parameters, 0.0, (0.9, 0.99))
+    descend(network, optimiser, batches, STEPS, lambda done: progress("Fine-tuning", done), WARMUP)
+    ops = {
+        name: replace(
+            convs[name], weight=weights[name].numpy(force=True), bias=biases[name].numpy(force=True)
+        )
+        for name in trained
+    }
+    return rescale(graph.with_ops(ops), {n: gains(n).numpy(force=True) for n in groups.ids})
+
+
+def _rates(
+    graph: ir.Graph, convs: dict[str, ir.Conv], batches: Batches, boldness: float
+) -> dict[str, float]:
+    """Each layer's step size, from the trace of its Fisher information.
+
+    A deep plain network may be ten times as sensitive to its weights as a residual one, so
+    no one rate suits both.
+    """
+    kernels = {name: torch.tensor(op.weight, requires_grad=True) for name, op in convs.items()}
+    generator, error = torch.Generator().manual_seed(0), 0.0
+    traces = dict.fromkeys(convs, 1e-30)
+    for probe in range(PROBES if convs else 0):
+        noisy, expected = batches(probe)
+
+        def operate(node: ir.Node, inputs: list[Tensor], noisy: Tensor = noisy) -> Tensor:
+            if op := convs.get(node.output):
+                return execute.convolve(op, inputs[0], kernels[node.output], torch.tensor(op.bias))
+            return execute.apply(node.op, inputs, noisy.shape[2:])
+
+        with torch.enable_grad():
+            output = execute.simulate(graph, noisy, operate, execute.on_grids(graph))
+        error += float((output.detach() - expected).square().sum())
+        signs = torch.randint(2, output.shape, generator=generator) * 2.0 - 1
+        gradients = torch.autograd.grad(output, list(kernels.values()), signs)
+        for name, gradient in zip(kernels, gradients, strict=True):
+            traces[name] += float(gradient.square().sum())
+    return {
+        name: min(
+            (boldness * DISTURBANCE * error / len(convs) / traces[name]) ** 0.5,
+            boldness * GREATEST_RATE * float(kernel.detach().square().mean().sqrt()),
+        )
+        for name, kernel in kernels.items()
+    }
