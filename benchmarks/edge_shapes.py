@@ -33,6 +33,10 @@ def plain() -> Edge:
     return Edge(3, (32, 48, 64), (32, 48, 64), (2, 2, 2))
 
 
+def wide() -> Edge:
+    return Edge(3, (40, 48, 64), (192, 288, 384), (3, 3, 2), "pointwise")
+
+
 def edge() -> Edge:
     return Edge(3, (48, 64, 96), (48, 96, 96), (3, 3, 2))
 
@@ -51,12 +55,12 @@ def separable() -> Edge:
 
 
 SHAPES: dict[str, Callable[[], Edge]] = {
-    "32/48/64, pointwise (edge-photo-tiny)": tiny,
+    "32/48/64, pointwise (the tiny models)": tiny,
     f"32/48/64, pointwise, {KEPT}": tiny,
     "32/48/64, plain": plain,
     "32/48/64, separable": separable,
-    "48/64/96, plain (edge)": edge,
-    "40/48/64, pointwise": lambda: Edge(3, (40, 48, 64), (192, 288, 384), (3, 3, 2), "pointwise"),
+    "48/64/96, plain (edge-photo)": edge,
+    "40/48/64, pointwise (edge-25)": wide,
 }
 
 

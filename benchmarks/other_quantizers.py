@@ -21,6 +21,7 @@ from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.quant.observe import outliers
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
 from hetgan_edge.runtime.litert import native_log_hidden
@@ -31,6 +32,12 @@ Run = Callable[[Pixels], Pixels]
 
 def as_images(patches: Tensor) -> Pixels:
     return patches.permute(0, 2, 3, 1).contiguous().numpy()
+
+
+def usual_patches(exporter: Exporter) -> Pixels:
+    """Without those that alone would set some range, which our own PTQ can leave out."""
+    everything = exporter.quantizer.context.everything
+    return as_images(everything.patches)[~outliers(everything.observed)]
 
 
 def feeds(exporter: Exporter, images: Iterable[Pixels]) -> list[Feed]:
@@ -57,7 +64,7 @@ def ai_edge_quantizer(exporter: Exporter, side: int) -> Denoiser:
     It averages its samples' ranges, and small patches' are narrow, so it is told to keep extremes.
     """
     algorithms = recipe.AlgorithmName.MIN_MAX_UNIFORM_QUANT, recipe.AlgorithmName.OCTAV
-    patches = as_images(exporter.quantizer.context.everything.patches)
+    patches = usual_patches(exporter)
 
     def tool(side: int, algorithm: str) -> ai_edge.Quantizer:
         floats = bytearray(write_tflite(exporter.source.graph, (side, side), {}))
@@ -99,7 +106,7 @@ class Patches(ort.CalibrationDataReader):
 
 def quantize_static(exporter: Exporter) -> Denoiser:
     """Min-max or percentile, per channel, with uint8 weights, which saturate on no CPU."""
-    given, made = feeds(exporter, as_images(exporter.quantizer.context.everything.patches)), []
+    given, made = feeds(exporter, usual_patches(exporter)), []
     for method in (ort.CalibrationMethod.MinMax, ort.CalibrationMethod.Percentile):
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             ort.quantize_static(
