@@ -13,7 +13,6 @@ HABITS = {
     "--predicts=correction": lambda m, x: m.body(x) - x,
     "--range=0:255": lambda m, x: 255 * m.body(x / 255),
     "--range=0:255 --predicts=noise": lambda m, x: x - 255 * m.body(x / 255),
-    "--range=-1:1": lambda m, x: 2 * m.body(x / 2 + 0.5) - 1,
 }
 
 
@@ -31,6 +30,14 @@ def trained():
 def test_another_convention_is_named_with_the_flags_that_fold_it(trained, flags):
     with pytest.raises(hetgan_edge.InputError, match=f"^m.onnx: .*convert {flags}`"):
         opened(Net(HABITS[flags], body=trained)).require_plain_convention()
+
+
+def test_a_model_for_minus_1_to_1_is_named_if_it_is_as_good_below_0_and_worse_above_1():
+    body = hetgan_edge.load_network("dense-v2-25")
+    with pytest.raises(hetgan_edge.InputError, match=r"^m.onnx: .*convert --range=-1:1`"):
+        opened(
+            Net(lambda m, x: 2 * m.body(x / 2 + 0.5) - 1, body=body), 1
+        ).require_plain_convention()
 
 
 def test_a_static_file_that_takes_only_a_small_image_is_tried_too():
