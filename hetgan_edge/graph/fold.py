@@ -46,7 +46,8 @@ def _across_shuffle(graph: Graph, nodes: dict[str, Node], node: Node) -> Node | 
             return None
         phases = np.kron(np.eye(shuffle.op.block**2), matrix)
         op = channel_map(phases, np.tile(op.bias, shuffle.op.block**2))
-    merged = _merge(before, replace(node, op=op, output=before.output))
+    moved = replace(node, op=op, output=before.output)
+    merged = _merge(before, moved) or _scaled_clamp(before, moved)
     return merged and replace(merged, layers=before.layers + node.layers)
 
 
@@ -56,16 +57,19 @@ def _merge(first: Node, second: Node) -> Node | None:
         both = max(first.clamp[0], second.clamp[0]), min(first.clamp[1], second.clamp[1])
         takes_clamp = isinstance(first.op, Conv | Arithmetic | Clip) and both[0] < both[1]
         return replace(first, output=second.output, clamp=both) if takes_clamp else None
-    if not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
+    if first.clamp != UNCLAMPED or not (isinstance(first.op, Conv) and isinstance(second.op, Conv)):
         return None
-    if first.clamp != UNCLAMPED:
-        return _scaled_clamp(first, first.op, second, second.op)
     op = _into_first(first.op, second.op) or _into_second(first.op, second.op)
     return replace(second, op=op, inputs=first.inputs) if op else None
 
 
-def _scaled_clamp(first: Node, conv: Conv, second: Node, scale: Conv) -> Node | None:
-    """One positive factor on every channel passes through a clamp, and scales its limits."""
+def _scaled_clamp(first: Node, second: Node) -> Node | None:
+    """One positive factor on every channel passes through a clamp, and scales its limits.
+
+    Elsewhere the next convolution takes the factor, which leaves a ReLU6 for runtimes to fuse.
+    """
+    if not (isinstance(conv := first.op, Conv) and isinstance(scale := second.op, Conv)):
+        return None
     matrix = _selection(scale)
     if matrix is None or scale.bias.any() or second.clamp != UNCLAMPED:
         return None
