@@ -45,7 +45,7 @@ class Node:
     """An operator and then `clamp`. An `integer` node reads and writes integer tensors.
 
     Quantization leaves a `keep_float` node as it is. `layers` are the user's names for the layers
-    that it was made from.
+    that it was made from. A `frozen` node is exact on its grid, so QAT changes neither.
     """
 
     op: Op
@@ -55,6 +55,7 @@ class Node:
     integer: bool = False
     keep_float: bool = False
     layers: tuple[str, ...] = ()
+    frozen: bool = False
 
     @cached_property
     def form(self) -> IntegerForm:

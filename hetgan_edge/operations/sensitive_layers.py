@@ -4,6 +4,7 @@ from collections import Counter
 
 from hetgan_edge.graph.ir import Arithmetic, Graph, Node
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.quant.gates import scale_before
 from hetgan_edge.quant.prepare import nodes_named
 from hetgan_edge.validation.report import SensitiveLayer
 
@@ -22,7 +23,7 @@ def sensitive_layers(exporter: Exporter) -> list[SensitiveLayer]:
         pinned = node.output, *(reader.output for reader in graph.consumers[node.output])
         flags = tuple(dict.fromkeys(own[each] or each for each in pinned))
         name += f" {seen[name]}" * (seen[name] > 1)
-        error = errors[node.output] + errors.get(f"{node.output}:scaled", 0.0)
+        error = errors[node.output] + errors.get(scale_before(node.output), 0.0)
         layers.append(SensitiveLayer(name, error, flags))
     return sorted(layers, key=lambda layer: -layer.error)
 

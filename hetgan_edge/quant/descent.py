@@ -1,12 +1,13 @@
 """The training loop that QAT's two stages share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
 from torch.backends import cudnn
 
-from hetgan_edge.graph.ir import Array
+from hetgan_edge.graph import execute
+from hetgan_edge.graph.ir import Array, Conv, Graph, Node
 
 # A step's number, to noisy patches and what should become of them.
 Batches = Callable[[int], tuple[Tensor, Tensor]]
@@ -20,6 +21,22 @@ def training_device() -> torch.device:
 def placed(values: Array | Tensor) -> Tensor:
     """A copy on the training device."""
     return torch.as_tensor(values).detach().to(training_device(), copy=True)
+
+
+def simulate_with(
+    graph: Graph,
+    images: Tensor,
+    layers: Mapping[str, tuple[Tensor, Tensor]],
+    rounded: execute.Rounding | None = None,
+) -> Tensor:
+    """The output with these kernels and biases in place of those convolutions' own."""
+
+    def operate(node: Node, inputs: list[Tensor]) -> Tensor:
+        if isinstance(node.op, Conv) and node.output in layers:
+            return execute.convolve(node.op, inputs[0], *layers[node.output])
+        return execute.apply(node.op, inputs, images.shape[2:])
+
+    return execute.simulate(graph, images, operate, rounded or execute.on_grids(graph))
 
 
 def descend(

@@ -11,11 +11,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from hetgan_edge.graph import execute, ir
+from hetgan_edge.graph import ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend, placed
+from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with
 from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
-from hetgan_edge.quant.side_input import image_copies
 from hetgan_edge.soap import Soap
 
 STEPS = 300
@@ -36,7 +35,7 @@ def fine_tune(
     graph: ir.Graph, batches: Batches, boldness: float = 1.0, progress: Progress = silent
 ) -> ir.Graph:
     """A `boldness` under 1 takes smaller steps."""
-    groups, frozen = tied_groups(graph), image_copies(graph)
+    groups, frozen = tied_groups(graph), {n.output for n in graph.nodes if n.frozen}
     convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
     trained = [name for name in convs if graph.producers[name].integer and name not in frozen]
     weights = {name: placed(op.weight) for name, op in convs.items()}
@@ -57,14 +56,11 @@ def fine_tune(
         return (logs * free)[groups.ids[name]].exp()
 
     def network(noisy: Tensor) -> Tensor:
-        def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-            if not isinstance(op := node.op, ir.Conv):
-                return execute.apply(op, inputs, noisy.shape[2:])
-            before, after = gains(node.inputs[0]), gains(node.output)
-            kernel = rescaled_kernel(op, weights[node.output], before, after)
-            return execute.convolve(op, inputs[0], kernel, biases[node.output] * after)
-
-        return execute.simulate(graph, noisy, operate, execute.on_grids(graph))
+        layers = {}
+        for name, op in convs.items():
+            before, after = gains(graph.producers[name].inputs[0]), gains(name)
+            layers[name] = rescaled_kernel(op, weights[name], before, after), biases[name] * after
+        return simulate_with(graph, noisy, layers)
 
     optimiser = Soap(parameters, 0.0, (0.9, 0.99))
     descend(network, optimiser, batches, STEPS, lambda done: progress("Fine-tuning", done), WARMUP)
@@ -86,18 +82,13 @@ def _rates(
     no one rate suits both.
     """
     kernels = {name: torch.tensor(op.weight, requires_grad=True) for name, op in convs.items()}
+    layers = {name: (kernels[name], torch.tensor(op.bias)) for name, op in convs.items()}
     generator, error = torch.Generator().manual_seed(0), 0.0
     traces = dict.fromkeys(convs, 1e-30)
     for probe in range(PROBES if convs else 0):
         noisy, expected = batches(probe)
-
-        def operate(node: ir.Node, inputs: list[Tensor], noisy: Tensor = noisy) -> Tensor:
-            if op := convs.get(node.output):
-                return execute.convolve(op, inputs[0], kernels[node.output], torch.tensor(op.bias))
-            return execute.apply(node.op, inputs, noisy.shape[2:])
-
         with torch.enable_grad():
-            output = execute.simulate(graph, noisy, operate, execute.on_grids(graph))
+            output = simulate_with(graph, noisy, layers)
         error += float((output.detach() - expected).square().sum())
         signs = torch.randint(2, output.shape, generator=generator) * 2.0 - 1
         gradients = torch.autograd.grad(output, list(kernels.values()), signs)

@@ -46,6 +46,11 @@ def _heeded(graph: ir.Graph, reader: ir.Node, name: str) -> ir.Clamp:
     return ir.UNCLAMPED
 
 
+def scale_before(curve: str) -> str:
+    """The name of the scale that `with_free_gates` puts before a curve."""
+    return f"{curve}:scaled"
+
+
 def with_free_gates(graph: ir.Graph) -> ir.Graph | None:
     """Put a scale before each curve whose input has other readers, as in SiLU.
 
@@ -57,7 +62,7 @@ def with_free_gates(graph: ir.Graph) -> ir.Graph | None:
         name = node.inputs[0]
         if isinstance(node.op, Curve) and not node.keep_float and len(graph.consumers[name]) > 1:
             identity = ir.channel_map(np.ones(graph.shapes[name].channels))
-            nodes.append(ir.Node(identity, (name,), f"{node.output}:scaled"))
+            nodes.append(ir.Node(identity, (name,), scale_before(node.output)))
             node = replace(node, inputs=(nodes[-1].output,))
         nodes.append(node)
     return replace(graph, nodes=tuple(nodes)) if len(nodes) > len(graph.nodes) else None

@@ -36,16 +36,18 @@ BOLDNESS = (1.0, 0.08)
 class Pass:
     """With `kept_below`, it is dropped unless it cuts the error to under that share.
 
-    One that is `trained` is measured against what QAT was to give.
+    One that is `trained` is measured against what QAT was to give. One that `restarts` makes
+    its proposals from the graph that the pass before it was given.
     """
 
     name: str
     propose: Callable[[Context, Graph], list[Graph]]
     kept_below: float | None = None
     trained: bool = False
+    restarts: bool = False
 
-    def __call__(self, context: Context, graph: Graph) -> Graph:
-        proposals = self.propose(context, graph)
+    def __call__(self, context: Context, graph: Graph, start: Graph | None = None) -> Graph:
+        proposals = self.propose(context, graph if start is None else start)
         if not proposals or (len(proposals) == 1 and self.kept_below is None):
             return proposals[0] if proposals else graph
         held_out = context.held_out_targets if self.trained else context.held_out
@@ -94,9 +96,7 @@ def _robust(context: Context, graph: Graph) -> list[Graph]:
     return [ptq.with_integer_nodes(graph, graph.producers.keys() - sensitive)]
 
 
-def _fine_tuned(context: Context, _: Graph) -> list[Graph]:
-    """Starts again from before the weights were rounded."""
-    start = SIDE_INPUT(context, TWINS(context, context.ranged))
+def _fine_tuned(context: Context, start: Graph) -> list[Graph]:
     error, tuned = context.held_out_targets.error, {}
     enough = WORTHWHILE * error(start)
     for boldness in BOLDNESS:
@@ -132,7 +132,7 @@ ROUNDING = Pass("Rounding weights", partial(_rounded, False))
 ROUNDING_ONLY = Pass("Rounding weights", partial(_rounded, True))
 SEPARABLE = Pass("Separable layers only", _separable)
 ROBUST = Pass("Sensitive layers in float", _robust)
-FINE_TUNING = Pass("Fine-tuning", _fine_tuned, 1.0, trained=True)
+FINE_TUNING = Pass("Fine-tuning", _fine_tuned, 1.0, trained=True, restarts=True)
 TRAINING = Pass("Training the integers", _trained, 1.0, trained=True)
 SPLIT_RESIDUAL = Pass("Splitting the residual", _split, WORTHWHILE)
 

@@ -11,6 +11,7 @@ from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import Observed
 from hetgan_edge.quant.ranges import choose_grids
+from hetgan_edge.quant.regression import corrected
 from hetgan_edge.quant.rounding import round_compensated, round_nearest
 
 CLIPS = (0.0, 0.5, 1.0)
@@ -84,10 +85,8 @@ def fitted_weights(
             if not (isinstance(node.op, ir.Conv) and node.output in names) or node.keep_float:
                 return execute.apply(node.op, inputs, size)
             op = round_compensated(node.op, input_grid(graph, node), inputs[0], target)
-            output = execute.apply(op, inputs, size)
-            shift = (target - output).mean((0, 2, 3))
-            ops[node.output] = replace(op, bias=op.bias + shift.numpy())
-            return output.add_(shift[:, None, None])
+            ops[node.output], output = corrected(op, inputs[0], target, size)
+            return output
 
         output = execute.simulate_node(graph, fit, rounded, node, [rough for _, rough in pairs])
         limits = graph.grids[node.output].limits if clipped and node.integer else ir.UNCLAMPED

@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from torchao.quantization.pt2e import MinMaxObserver
 from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuantize
 
-from hetgan_edge.graph import execute, ir
+from hetgan_edge.graph import ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend, placed
+from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
 from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
-from hetgan_edge.quant.side_input import image_copies
 
 STEPS = 150
 
@@ -50,12 +49,11 @@ class _Student:
         self.graph, self.owners = graph, grid_owners(graph, fixed)
         self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
         self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
-        copies = image_copies(graph)
-        self.fixed |= {self.owners[name] for name in copies}
+        self.fixed |= {self.owners[node.output] for node in graph.nodes if node.frozen}
         self.convs = {
             node.output: node.op
             for node in graph.nodes
-            if isinstance(node.op, ir.Conv) and node.integer and node.output not in copies
+            if isinstance(node.op, ir.Conv) and node.integer and not node.frozen
         }
         self.weights, self.scales, self.biases, self.bounds = {}, {}, {}, {}
         self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
@@ -78,14 +76,8 @@ class _Student:
                 self.groups.append({"params": [quantizer.scale], "lr": rate})
 
     def __call__(self, noisy: Tensor) -> Tensor:
-        def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-            if (name := node.output) not in self.convs:
-                return execute.apply(node.op, inputs, noisy.shape[2:])
-            return execute.convolve(
-                self.convs[name], inputs[0], self.kernel(name), self.biases[name]
-            )
-
-        return execute.simulate(self.graph, noisy, operate, self.rounded)
+        layers = {name: (self.kernel(name), self.biases[name]) for name in self.convs}
+        return simulate_with(self.graph, noisy, layers, self.rounded)
 
     def rounded(self, name: str, values: Tensor) -> Tensor:
         return self.activations[self.owners[name]](values)

@@ -31,7 +31,8 @@ class Quantizer:
 
     def run(self, passes: tuple[Pass, ...]) -> Graph:
         if passes not in self._results:
-            self._results[passes] = passes[-1](self.context, self.run(passes[:-1]))
+            start = self.run(passes[:-2]) if passes[-1].restarts else None
+            self._results[passes] = passes[-1](self.context, self.run(passes[:-1]), start)
         return self._results[passes]
 
     def kept(self, setting: Setting) -> list[str]:

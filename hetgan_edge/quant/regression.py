@@ -1,6 +1,7 @@
 """Refitting a convolution, by ridge regression, to inputs that carry rounding errors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ def refit(
     """`op` with the weights that best give `target`, and each group's covariance of its inputs.
 
     The ridge, `damping` times the inputs' variance, pulls towards the weights that it has. Its bias
-    is left to be corrected.
+    is left to be `corrected`.
     """
     columns, wanted = (x - x.mean(1, keepdim=True) for x in _sample(op, inputs, target, samples))
     weight = torch.from_numpy(op.weight).reshape(len(columns), wanted.shape[2], -1)
@@ -28,6 +29,15 @@ def refit(
     error = (columns.mT @ (wanted - columns @ weight.mT)).double()
     weight = weight + torch.linalg.solve(with_ridge(covariance, damping), error).mT
     return replace(op, weight=weight.float().reshape(op.weight.shape).numpy()), covariance
+
+
+def corrected(
+    op: Conv, inputs: Tensor, target: Tensor, image: Sequence[int]
+) -> tuple[Conv, Tensor]:
+    """`op` with the bias that gives each channel `target`'s mean, and its output then."""
+    output = execute.apply(op, [inputs], image)
+    shift = (target - output).mean((0, 2, 3))
+    return replace(op, bias=op.bias + shift.numpy()), output.add_(shift[:, None, None])
 
 
 def with_ridge(covariance: Tensor, damping: float) -> Tensor:

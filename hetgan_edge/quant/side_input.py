@@ -17,7 +17,7 @@ from torch import Tensor
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.ops.pointwise import Concat
 from hetgan_edge.quant.ptq import with_integer_nodes
-from hetgan_edge.quant.regression import refit
+from hetgan_edge.quant.regression import corrected, refit
 
 # Rounding errors have about a ten-thousandth of the features' variance, so the ridge is below that.
 DAMPING = 1e-5
@@ -25,8 +25,6 @@ SAMPLES = 24576
 
 # XNNPACK's kernels read channels in blocks of this many.
 CHANNEL_BLOCK = 8
-
-COPY = ":side input"
 
 
 @torch.no_grad()
@@ -39,11 +37,11 @@ def with_side_input(graph: ir.Graph, patches: Tensor) -> ir.Graph | None:
     (features,), size = last.inputs, (patches.shape[2], patches.shape[3])
     grid = graph.grids[features]
     copy = _copy(graph.shapes[graph.image].channels, int(graph.shapes[features].spacing), grid)
-    image, both = last.output + COPY, f"{last.output}:features"
+    image, both = f"{last.output}:side input", f"{last.output}:features"
     index = graph.nodes.index(last)
     before = (
         *graph.nodes[:index],
-        ir.Node(copy, (graph.image,), image, integer=True),
+        ir.Node(copy, (graph.image,), image, integer=True, frozen=True),
         ir.Node(Concat(), (features, image), both, integer=True),
     )
     graph = replace(graph, grids={**graph.grids, image: grid, both: grid})
@@ -59,13 +57,7 @@ def with_side_input(graph: ir.Graph, patches: Tensor) -> ir.Graph | None:
     rough = execute.run(head, patches)
     target = execute.apply(wide, [execute.run(with_integer_nodes(head, ()), patches)], size)
     wide, _ = refit(wide, rough, target, DAMPING, SAMPLES)
-    shift = (target - execute.apply(wide, [rough], size)).mean((0, 2, 3))
-    return reading_both(replace(wide, bias=wide.bias + shift.numpy()))
-
-
-def image_copies(graph: ir.Graph) -> set[str]:
-    """The side input, if there is one. It stays exact only while its weights and grid are kept."""
-    return {name for name in graph.producers if name.endswith(COPY)}
+    return reading_both(corrected(wide, rough, target, size)[0])
 
 
 def _dense_reader(graph: ir.Graph, node: ir.Node) -> ir.Conv | None:

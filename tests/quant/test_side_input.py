@@ -14,7 +14,7 @@ from hetgan_edge.quant import fine_tuning, ptq, qat
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
 from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.quant.side_input import image_copies, with_side_input
+from hetgan_edge.quant.side_input import with_side_input
 from tests.random_models import conv, seq
 from tests.support import Net, export, exporter_for
 
@@ -62,7 +62,7 @@ def test_the_copy_stays_exact_through_rounding_and_both_stages_of_qat(monkeypatc
     rounded = ptq.fitted_weights(tuned, tuned.shapes, PATCHES, clipped=True)
     fixed = fixed_grids(graph, observe(graph, PATCHES))
     trained = qat.train_quantized(rounded, fixed, lambda _: batch)
-    (name,) = image_copies(trained)
+    (name,) = (node.output for node in trained.nodes if node.frozen)
     grid, copy = trained.grids[name], ir.Graph(3, trained.input, (trained.producers[name],))
     steps = execute.run(replace(copy, grids=trained.grids), UNSEEN) / grid.scale
     assert torch.equal((steps[:, :3] + grid.zero_point + 128).round(), (UNSEEN * 255).round())
