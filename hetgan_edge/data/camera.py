@@ -22,14 +22,14 @@ _TENT = np.outer([0.5, 1, 0.5], [0.5, 1, 0.5])[..., None]
 _CROSS = np.array([[0, 0.25, 0], [0.25, 1, 0.25], [0, 0.25, 0]])
 _LAPLACIAN = np.array([[0, 0, -1, 0, 0], [0] * 5, [-1, 0, 4, 0, -1], [0] * 5, [0, 0, -1, 0, 0]]) / 4
 
+# Takes some rows of a clean image, which rows they are, and normal draws to replace its own.
+Sensor = Callable[[Floats, slice, Floats | None], Floats]
 
-def draw_sensor(
-    size: tuple[int, ...], shot: float, rng: np.random.Generator
-) -> Callable[[Floats, slice], Floats]:
+
+def draw_sensor(size: tuple[int, ...], shot: float, rng: np.random.Generator) -> Sensor:
     """Shot and read noise, after demosaicing, white balance, a colour matrix and a tone curve.
 
-    `shot` is the variance of a sensor value of 1, and so rises with ISO. The function takes some
-    rows of a clean image of this `size`, and which rows they are.
+    `shot` is the variance of a sensor value of 1, and so rises with ISO. `size` is the image's.
     """
     gamma, toe, contrast = rng.uniform(2.0, 2.6), rng.uniform(0.03, 0.12), rng.random() < 0.5
     floor = toe**gamma
@@ -43,7 +43,7 @@ def draw_sensor(
     # Some cameras cut the noise off at black, which lifts their shadows.
     cuts_at_black, sharing = rng.random() < 0.5, rng.uniform(0.3, 1)
 
-    def noise_of(clean: Floats, strip: slice) -> Floats:
+    def noise_of(clean: Floats, strip: slice, draws: Floats | None) -> Floats:
         shown = with_channels(clean, 3).clip(0, 1)
         encoded = 0.5 - np.sin(np.arcsin(1 - 2 * shown) / 3) if contrast else shown
         linear = (encoded * (1 - toe) + toe) ** gamma - floor
@@ -51,7 +51,7 @@ def draw_sensor(
 
         sites = BAYER[rows[strip, None] % 2, columns % 2][..., None] == np.arange(3)
         values = sensor[sites].reshape(clean.shape[:2])
-        noise = field[strip] * np.sqrt(shot * values + read)
+        noise = (field[strip] if draws is None else draws) * np.sqrt(shot * values + read)
         noise = np.maximum(noise, -values) if cuts_at_black else noise
 
         linear = linear + _demosaic(noise.astype(np.float32), sites, sharing) @ develop.T
@@ -60,6 +60,15 @@ def draw_sensor(
         return with_channels((noisy - shown).astype(np.float32), clean.shape[2])
 
     return noise_of
+
+
+def tone_shift(sensor: Sensor, clean: Floats, rng: np.random.Generator) -> Floats:
+    """The mean of the sensor's noise, which clipping and the tone curve move away from zero.
+
+    It is estimated from two more shots with opposite draws, so its error is no part of the first.
+    """
+    draws = rng.standard_normal(clean.shape[:2], np.float32)
+    return _blur(np.mean([sensor(clean, slice(None), each) for each in (draws, -draws)], axis=0), 2)
 
 
 def _demosaic(values: Floats, sites: Pixels, sharing: float) -> Floats:

@@ -1,4 +1,4 @@
-"""Generated text, line art and textures: fine detail that a photo model must not take for noise."""
+"""Generated text and line art: fine detail that a photo model must not take for noise."""
 
 import string
 from functools import cache
@@ -6,7 +6,6 @@ from importlib.resources import files
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from scipy.fft import fftfreq, irfft2, rfft2, rfftfreq
 from scipy.ndimage import gaussian_filter
 
 from hetgan_edge.images.pixels import Floats, to_float
@@ -110,24 +109,3 @@ def _draw_text(
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
     path = files("matplotlib") / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"
     return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
-
-
-def with_texture(clean: Floats, rng: np.random.Generator) -> Floats:
-    """`clean` (side, side, C), shaded by faint streaks as of fur or wood, or by a weave.
-
-    Noise has no direction and no period, so a network can learn to tell these from it.
-    """
-    side = len(clean)
-    down, across = fftfreq(side)[:, None], rfftfreq(side)
-    angle, woven = rng.uniform(0, np.pi), rng.random() < 0.3
-    pitch = rng.uniform(0.08, 0.35) if woven else 0.0
-    long, short = rng.uniform(0.01, 0.05), 0.015 if woven else rng.uniform(0.08, 0.25)
-    gain = np.zeros((side, len(across)))
-    for turn in (angle, angle + np.pi / 2)[: 1 + woven]:
-        along = down * np.cos(turn) + across * np.sin(turn)
-        normal = np.abs(across * np.cos(turn) - down * np.sin(turn))
-        gain += np.exp(-0.5 * ((along / long) ** 2 + ((normal - pitch) / short) ** 2))
-    pattern = irfft2(rfft2(rng.standard_normal((side, side))) * gain, (side, side))
-    depth = np.exp(rng.uniform(np.log(0.012), np.log(0.1))) / (pattern.std() + 1e-9)
-    textured: Floats = (clean * (1 + depth * pattern[..., None])).clip(0, 1).astype(np.float32)
-    return textured

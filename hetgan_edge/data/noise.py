@@ -67,6 +67,20 @@ class CameraNoise(Record):
 
     def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
         """`clean` as that camera would store it."""
+        return self._shoot(clean, rng, dtype)[0]
+
+    def training_pair(self, clean: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """`clean` as that camera would store it, and what a network should make of that.
+
+        Noise shifts tones, and once the camera has smoothed it, nothing shows by how much. So a
+        processed photo's target keeps the shift, as the mean of many shots would.
+        """
+        noisy, tone_shift = self._shoot(clean, rng, np.float32)
+        return noisy, (clean + tone_shift()).clip(0, 1) if tone_shift else clean
+
+    def _shoot(
+        self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike
+    ) -> tuple[Pixels, Callable[[], Floats] | None]:
         from hetgan_edge.data import camera  # SciPy is slow to import, and cards need none of it.
 
         shot = np.exp(rng.uniform(*np.sort(np.log(self.shot))))
@@ -76,19 +90,22 @@ class CameraNoise(Record):
             smoothing = camera.draw_smoothing(rng)
 
         def noisy(strip: Floats, rows: slice) -> Pixels:
-            noise = sensor(strip, rows)
+            noise = sensor(strip, rows, None)
             return from_float(strip + (smoothing(noise, strip) if smoothing else noise), np.uint8)
 
         stored = _in_strips(clean, noisy, camera.REACH)
         if smoothing:
             stored = camera.through_jpeg(with_channels(stored, 3), quality, rng)
         channels = clean.shape[2]
-        return _in_strips(
+        shown = _in_strips(
             stored,
             lambda strip, _: from_float(
                 strip if strip.shape[2] == channels else as_stored(with_channels(strip, 1)), dtype
             ),
         )
+        if not smoothing:
+            return shown, None
+        return shown, lambda: smoothing(camera.tone_shift(sensor, clean, rng), clean)
 
     def ends(self, gain: float = 1) -> list["CameraNoise"]:
         """The lightest noise of the range, `gain` times as strong, and the heaviest."""

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.graphics import graphic, with_texture
-from hetgan_edge.data.noise import CameraNoise, Noise, as_stored, draw
+from hetgan_edge.data.graphics import graphic
+from hetgan_edge.data.noise import CameraNoise, Noise, as_stored, draw, principal
+from hetgan_edge.data.textures import with_texture
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 
 # Memory is bounded by drawing on a pool of decoded regions, which changes every round.
@@ -108,8 +109,11 @@ class Patches:
 
     def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
         noise, span, exposure = draw(self.noise, rng), side, 1.0
-        if isinstance(noise, CameraNoise) and len(images) == 1:
-            span = round(side / noise.zoom ** max(rng.uniform(-0.4, 1), 0))
+        # A model for cameras meets their scenes with its other kinds of noise too.
+        camera = noise if isinstance(noise, CameraNoise) else principal(self.noise)
+        as_shot = isinstance(camera, CameraNoise) and (camera is noise or rng.random() < 0.5)
+        if isinstance(camera, CameraNoise) and as_shot and len(images) == 1:
+            span = round(side / camera.zoom ** max(rng.uniform(-0.4, 1), 0))
             exposure = min(rng.uniform(0.2, 1.6), 1)  # Noisy photos are mostly dim ones.
         images = [pad_to(image, span, span) for image in images]
         top, left = (rng.integers(length - span + 1) for length in images[0].shape[:2])
@@ -121,7 +125,10 @@ class Patches:
         )
         if not partner and self.texture_share and rng.random() < self.texture_share:
             clean = with_texture(clean, rng)
-        noisy = partner[0] if partner else noise.add(clean, rng)
+        if not partner and isinstance(noise, CameraNoise):
+            noisy, clean = noise.training_pair(clean, rng)
+        else:
+            noisy = partner[0] if partner else noise.add(clean, rng)
         if not partner and rng.random() < self.clipped_share:
             noisy = as_stored(noisy)
         return with_channels(noisy, self.channels), with_channels(clean, self.channels)

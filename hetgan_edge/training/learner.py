@@ -69,7 +69,8 @@ class Learner:
             case "heterogeneous":
                 values = self._heterogeneous(denoised, clean)
             case "log-mse":
-                values = {"loss": losses.log_mse(denoised, clean, self.stage.floor)}
+                terms = self.stage.floor, self.stage.detail, self.stage.structural
+                values = {"loss": losses.log_mse(denoised, clean, *terms)}
             case "mse":
                 values = {"loss": losses.mse(denoised, clean)}
             case "mse+ms-ssim":

@@ -1,4 +1,4 @@
-"""The papers' losses. Images are (N, C, H, W), 0 to 1; each function gives one value a patch."""
+"""The training losses. Images are (N, C, H, W), 0 to 1; each function gives one value a patch."""
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +9,11 @@ from hetgan_edge.models.hetgan import gradient_kernel
 LAMBDA = 32.0
 KAPPA = 3.0
 
+# Detail is what a box blur of this side removes, and its strength is compared in these windows.
+DETAIL_SIDE = 7
+DETAIL_WINDOW = 16
+FAINTEST_DETAIL = 1 / 255
+
 MS_SSIM_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 SSIM_WINDOW = 11
 
@@ -17,9 +22,38 @@ def mse(denoised: Tensor, clean: Tensor) -> Tensor:
     return (denoised - clean).square().mean((1, 2, 3))
 
 
-def log_mse(denoised: Tensor, clean: Tensor, floor: float) -> Tensor:
-    """Follows mean PSNR, as plain MSE does not. The floor keeps flat patches from dominating."""
-    return (mse(denoised, clean) + floor).log()
+def log_mse(
+    denoised: Tensor, clean: Tensor, floor: float, detail: float = 0.0, structural: float = 0.0
+) -> Tensor:
+    """Follows mean PSNR, as plain MSE does not. The floor keeps flat patches from dominating.
+
+    `detail` and `structural` weigh those losses against the squared error.
+    """
+    error = mse(denoised, clean)
+    if detail:
+        error = error + detail * detail_loss(denoised, clean)
+    if structural:
+        error = error + structural * structural_loss(denoised, clean) / (clean.shape[1] * 255**2)
+    return (error + floor).log()
+
+
+def detail_loss(denoised: Tensor, clean: Tensor) -> Tensor:
+    """The part of the squared error that is fine luma made weaker or stronger, place by place.
+
+    Squared error alone is least when faint texture is halved or wiped out. Counting this part
+    again gives a parametric Wiener filter, which keeps more of it, and neither sharpens edges
+    nor leaves noise where the scene is flat.
+    """
+    wanted, error = _fine_luma(clean), _fine_luma(denoised - clean)
+    along, power = F.avg_pool2d(
+        torch.cat([error * wanted, wanted * wanted], 1), DETAIL_WINDOW, ceil_mode=True
+    ).unbind(1)
+    return (along.square() / (power + FAINTEST_DETAIL**2)).mean((1, 2))
+
+
+def _fine_luma(images: Tensor) -> Tensor:
+    luma = images.mean(1, keepdim=True)
+    return luma - F.avg_pool2d(luma, DETAIL_SIDE, 1, DETAIL_SIDE // 2, count_include_pad=False)
 
 
 def residual_loss(denoised: Tensor, clean: Tensor) -> Tensor:

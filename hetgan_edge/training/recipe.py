@@ -22,6 +22,8 @@ class Stage(Record):
     patch: int = Field(48, ge=8, le=1024)
     loss: Literal["mse", "log-mse", "heterogeneous", "mse+ms-ssim"] = "log-mse"
     floor: float = Field(5e-4, gt=0, le=1)
+    detail: float = Field(0.0, ge=0, le=1000)
+    structural: float = Field(0.0, ge=0, le=1000)
     alpha: Literal["adaptive"] | float = "adaptive"
     discriminator: bool = True
     layers: Literal["all", "last"] = "all"

@@ -1,8 +1,7 @@
 import numpy as np
-import pytest
 
 from hetgan_edge.data.folders import list_samples
-from hetgan_edge.data.graphics import graphic, with_texture
+from hetgan_edge.data.graphics import graphic
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.data.patches import Patches
 from tests.support import save_image
@@ -16,14 +15,6 @@ def test_graphics_hold_flat_paper_and_both_hard_and_pale_marks():
     sharpest = steps.max((1, 2))
     assert (steps < 1e-6).mean() > 0.5
     assert (sharpest > 0.6).sum() > 10 and ((sharpest > 0) & (sharpest < 0.2)).any()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_texture_is_faint_and_unlike_white_noise(seed):
-    shading = with_texture(np.full((64, 64, 1), 0.5, np.float32), np.random.default_rng(seed)) - 0.5
-    assert 0.005 < shading.std() < 0.051
-    power = np.sort(np.abs(np.fft.fft2(shading[..., 0])).ravel() ** 2)
-    assert power[-len(power) // 5 :].sum() > 0.95 * power.sum()  # White noise has 0.52 there.
 
 
 def test_graphics_come_in_their_share_and_most_get_no_noise(tmp_path):

@@ -12,7 +12,7 @@ from tests.support import photo, save_image
 
 def sensor(level, shot, seed=0):
     flat = np.full((96, 96, 3), level, np.float32)
-    return camera.draw_sensor((96, 96), shot, np.random.default_rng(seed))(flat, slice(None))
+    return camera.draw_sensor((96, 96), shot, np.random.default_rng(seed))(flat, slice(None), None)
 
 
 def neighbours(noise):
@@ -45,6 +45,20 @@ def test_camera_noise_is_seeded_and_gives_what_a_file_holds(shape):
         assert (noisy.shape, noisy.dtype) == (shape, np.float32)
         np.testing.assert_array_equal(noisy, again)
         np.testing.assert_allclose(noisy * 255, np.rint(noisy * 255).clip(0, 255), atol=1e-4)
+
+
+@pytest.mark.parametrize("processed", [0, 1])
+def test_only_a_processed_photos_target_keeps_the_tones_that_noise_shifted(processed):
+    noise, dark = CameraNoise(shot=(0.02, 0.02), processed=processed), np.full((64, 64, 3), 0.03)
+    shifts, errors = [], []
+    for seed in range(8):
+        noisy, target = noise.training_pair(dark.astype(np.float32), np.random.default_rng(seed))
+        same = noise.add(dark.astype(np.float32), np.random.default_rng(seed))
+        np.testing.assert_array_equal(noisy, same)
+        shifts.append(abs((noisy - dark).mean()))
+        errors.append(abs((noisy - target).mean()))
+    assert np.mean(shifts) > 3 / 255
+    assert np.mean(errors) < np.mean(shifts) / 3 if processed else np.allclose(errors, shifts)
 
 
 def test_a_mix_draws_by_share_and_is_mainly_for_its_first_part():

@@ -30,6 +30,33 @@ def test_structural_loss_is_equation_7_pixel_by_pixel():
     assert losses.structural_loss(*tensors).item() == pytest.approx(total / 6, rel=1e-4)
 
 
+def test_detail_loss_counts_weakened_texture_but_not_noise_or_brightness():
+    texture, noise = torch.randn(2, 1, 1, 64, 64, generator=torch.Generator().manual_seed(0)) / 20
+    clean = (0.5 + texture).expand(1, 3, 64, 64)
+    halved = clean - texture / 2
+    lost = losses.detail_loss(halved, clean).item()
+    assert lost == pytest.approx(losses.mse(halved, clean).item(), rel=0.05)
+    assert losses.detail_loss(clean + noise / 2, clean).item() < lost / 50
+    assert losses.detail_loss(clean + 0.1, clean).item() < lost / 1e6
+    assert losses.detail_loss(0.5 + noise, torch.full_like(noise, 0.5)).item() < lost / 1e6
+
+
+@pytest.mark.parametrize(("detail", "best"), [(0, 1 / 2), (1, 2 / 3), (3, 4 / 5)])
+def test_the_detail_weight_gives_a_parametric_wiener_filter(detail, best):
+    texture, noise = torch.randn(2, 1, 1, 96, 96, generator=torch.Generator().manual_seed(0)) / 20
+    gains = torch.linspace(0, 1, 101)
+    filtered = gains.view(-1, 1, 1, 1) * (texture + noise)
+    errors = losses.log_mse(filtered, texture.expand_as(filtered), 1e-4, detail)
+    assert gains[errors.argmin()].item() == pytest.approx(best, abs=0.025)
+
+
+def test_the_structural_weight_is_hetgans_alpha():
+    denoised, clean = torch.rand(2, 2, 3, 9, 9, generator=torch.Generator().manual_seed(0))
+    paper = losses.residual_loss(denoised, clean) + 3 * losses.structural_loss(denoised, clean)
+    gain = losses.log_mse(denoised, clean, 0, structural=3) - losses.log_mse(denoised, clean, 0)
+    torch.testing.assert_close(gain.exp(), paper / losses.residual_loss(denoised, clean))
+
+
 def test_gan_losses_are_equation_3():
     assert losses.discriminator_loss(logit(0.9), logit(0.2)).item() == pytest.approx(
         -math.log(0.9 * 0.8)
