@@ -8,6 +8,8 @@ import torch
 from torch import nn
 
 import hetgan_edge
+from hetgan_edge.quant import context
+from hetgan_edge.quant.gates import with_free_gates
 from hetgan_edge.validation import plot
 from hetgan_edge.validation.crops import CROP_SIDE, furthest_apart, most_textured
 from tests.support import Net, export, smoother
@@ -103,6 +105,23 @@ def test_layers_come_worst_first_under_their_own_names_with_flags_that_pin_them(
     layers = shlex.split(flags[1])[1::2]
     pinned = hetgan_edge.convert(source, "int8-ptq", tmp_path, keep_float=layers, **common)
     assert not {"/head/Conv", "/tail/Conv"} & pinned.report.as_json()["sensitivity"]["m"].keys()
+
+
+def test_a_scale_that_was_put_before_a_gate_counts_with_the_gate(clean, tmp_path, monkeypatch):
+    def one_each(graph, *_):
+        measured.extend(node.output for node in (with_free_gates(graph) or graph).nodes[:-1])
+        return dict.fromkeys(measured, 1.0)
+
+    measured = []
+    monkeypatch.setattr(context, "sensitivities", one_each)
+    torch.manual_seed(0)
+    head, tail = nn.Conv2d(3, 8, 3, padding=1), nn.Conv2d(8, 3, 3, padding=1)
+    module = Net(lambda m, x: x + m.tail(nn.functional.silu(m.head(x))) / 4, head=head, tail=tail)
+    (source := tmp_path / "m.onnx").write_bytes(export(module).SerializeToString())
+    result = hetgan_edge.convert(source, "int8-ptq", tmp_path, val=clean, allow_worse=True)
+    errors = result.report.as_json()["sensitivity"]["m"]
+    assert [name for name, error in errors.items() if error == 2] == ["/Sigmoid"]
+    assert sum(errors.values()) == len(measured)
 
 
 def test_a_plot_needs_a_choice_and_spans_at_least_a_decibel(passed, model, clean):
