@@ -1,7 +1,8 @@
 """Bundles a trained checkpoint: `bundle_weights.py CHECKPOINT TEST_FOLDER...`.
 
 Stores its kernels as float16, which halves the package. Adds the data's terms and the `paper`
-protocol's scores to its card. Run `python -m hetgan_edge.operations.rebuild NAME` afterwards.
+protocol's scores to its card, and takes `-custom` off its name. Run
+`python -m hetgan_edge.operations.rebuild NAME` afterwards.
 """
 
 import sys
@@ -35,6 +36,7 @@ def with_terms(record: Training | None) -> Training | None:
 
 def main(checkpoint: Path, *folders: Path) -> None:
     card, network, scores = read_weights_card(checkpoint), hetgan_edge.load_network(checkpoint), {}
+    card = card.model_copy(update={"name": card.name.removesuffix("-custom")})
     for kernel in (parameter for parameter in network.parameters() if parameter.ndim > 1):
         kernel.data = kernel.data.half()
     denoiser = hetgan_edge.open_denoiser(network)
