@@ -109,10 +109,7 @@ class Patches:
 
     def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
         noise, span, exposure = draw(self.noise, rng), side, 1.0
-        # A model for cameras meets their scenes with its other kinds of noise too.
-        camera = noise if isinstance(noise, CameraNoise) else principal(self.noise)
-        as_shot = isinstance(camera, CameraNoise) and (camera is noise or rng.random() < 0.5)
-        if isinstance(camera, CameraNoise) and as_shot and len(images) == 1:
+        if (camera := self._camera(noise, rng)) and len(images) == 1:
             span = round(side / camera.zoom ** max(rng.uniform(-0.4, 1), 0))
             exposure = min(rng.uniform(0.2, 1.6), 1)  # Noisy photos are mostly dim ones.
         images = [pad_to(image, span, span) for image in images]
@@ -132,6 +129,13 @@ class Patches:
         if not partner and rng.random() < self.clipped_share:
             noisy = as_stored(noisy)
         return with_channels(noisy, self.channels), with_channels(clean, self.channels)
+
+    def _camera(self, noise: Noise, rng: np.random.Generator) -> CameraNoise | None:
+        """A model for cameras meets their scenes under half of its other noise too."""
+        if isinstance(noise, CameraNoise):
+            return noise
+        first = principal(self.noise)
+        return first if isinstance(first, CameraNoise) and rng.random() < 0.5 else None
 
     def _graphic(self, rng: np.random.Generator, side: int) -> Pair:
         clean = as_stored(with_channels(graphic(side, rng), self.channels))

@@ -31,21 +31,30 @@ def grow(network: nn.Module, start: Layout, target: Layout) -> nn.Module:
     """`network` in a layout that it `can_grow` to. They agree while BatchNorm is frozen."""
     if start == target:
         return network
-    grown, weights = build_network(target), dict(network.state_dict())
-    if isinstance(start, EdgeLayout):
-        for name in "first", "last":
-            _embed(network.get_submodule(name), grown.get_submodule(name))
-        _embed_level(network.get_submodule("level"), grown.get_submodule("level"))
-        return grown.eval()
-    if isinstance(start, HetGANLayout):
-        for block in list(grown.get_submodule("blocks").children())[start.blocks :]:
-            _pass_through(block.state_dict())
-        weights = grown.state_dict() | weights
-    else:
-        for name in [name for name in weights if name.endswith(".2.running_mean")]:
-            _merge_halves(weights, name.removesuffix("2.running_mean"))
-    grown.load_state_dict(weights)
+    grown = build_network(target)
+    fill = {"edge": _fill_edge, "hetgan": _fill_hetgan, "dense": _fill_dense}[start.family]
+    fill(network, grown)
     return grown.eval()
+
+
+def _fill_edge(old: nn.Module, new: nn.Module) -> None:
+    for name in "first", "last":
+        _embed(old.get_submodule(name), new.get_submodule(name))
+    _embed_level(old.get_submodule("level"), new.get_submodule("level"))
+
+
+def _fill_hetgan(old: nn.Module, new: nn.Module) -> None:
+    had, has = (list(network.get_submodule("blocks").children()) for network in (old, new))
+    for block in has[len(had) :]:
+        _pass_through(block.state_dict())
+    new.load_state_dict(new.state_dict() | old.state_dict())
+
+
+def _fill_dense(old: nn.Module, new: nn.Module) -> None:
+    weights = dict(old.state_dict())
+    for name in [name for name in weights if name.endswith(".2.running_mean")]:
+        _merge_halves(weights, name.removesuffix("2.running_mean"))
+    new.load_state_dict(weights)
 
 
 @torch.no_grad()

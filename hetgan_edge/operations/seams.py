@@ -1,7 +1,5 @@
 """A halo that is not exact, by choice or because the reach is global, and what it costs."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -41,40 +39,30 @@ def inexact_halo(
     side = usable_side(graph, max(SCENE_SIDE, asked or 0))
     given, expected = calibration.patches(2, side, seed=0)
     given = graph.signature.levelled(np.vstack(list(given))).reshape(given.shape)
-    noisy, clean = (
-        torch.from_numpy(np.ascontiguousarray(scenes)).permute(0, 3, 1, 2)
-        for scenes in (given, expected)
-    )
-    known = clean if calibration.has_clean else None
-    halo = _least_halo(graph, geometry, noisy, known) if asked is None else asked
-
-    def side_by_side(scenes: Tensor) -> Tensor:
-        return torch.cat([scenes[:1], scenes[1:]], 3)
-
-    return halo, _drops(graph, side_by_side, noisy, known, [halo])[halo]
+    scenes = [
+        torch.from_numpy(np.ascontiguousarray(both)).permute(0, 3, 1, 2)
+        for both in ((given, expected) if calibration.has_clean else (given,))
+    ]
+    halo = _least_halo(graph, geometry, scenes) if asked is None else asked
+    side_by_side = [torch.cat([both[:1], both[1:]], 3) for both in scenes]
+    return halo, _drops(graph, [halo], *side_by_side)[halo]
 
 
-def _least_halo(graph: Graph, geometry: Geometry, noisy: Tensor, clean: Tensor | None) -> int:
-    def mirrored(scenes: Tensor) -> Tensor:
-        """A scene and its mirror image have the same statistics, so only the seam counts."""
-        return torch.cat([scenes[:1], scenes[:1].flip(3)], 3)
-
+def _least_halo(graph: Graph, geometry: Geometry, scenes: list[Tensor]) -> int:
+    """A scene and its mirror image have the same statistics, so only their seam counts."""
+    mirrored = [torch.cat([both[:1], both[:1].flip(3)], 3) for both in scenes]
     widths = (min(halo, max(geometry.halo, HALOS[0])) for halo in HALOS)
     halos = sorted({round_up(width, geometry.stride) for width in widths})
-    drops = _drops(graph, mirrored, noisy, clean, halos)
+    drops = _drops(graph, halos, *mirrored)
     return next(halo for halo in halos if drops[halo] <= drops[halos[-1]] + NEGLIGIBLE)
 
 
 def _drops(
-    graph: Graph,
-    joined: Callable[[Tensor], Tensor],
-    scenes: Tensor,
-    clean: Tensor | None,
-    halos: list[int],
+    graph: Graph, halos: list[int], noisy: Tensor, clean: Tensor | None = None
 ) -> dict[int, float]:
-    """For each halo, what cutting the `joined` scenes apart costs; with no `clean`, an estimate."""
-    uncut = run(graph, noisy := joined(scenes))
-    wanted = uncut.clamp(0, 1) if clean is None else joined(clean)
+    """For each halo, what cutting `noisy` down its middle costs; with no `clean`, an estimate."""
+    uncut = run(graph, noisy)
+    wanted = uncut.clamp(0, 1) if clean is None else clean
     floor = 10 ** (-ASSUMED_PSNR / 10) if clean is None else 1e-10
 
     def psnr(output: Tensor) -> float:
