@@ -93,7 +93,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_weights(
 ):
     calls = iter([1.0] * 4 + [float("nan")])
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(losses, "log_mse", lambda a, b, _: (a - b).square().mean() * next(calls))
+    monkeypatch.setattr(losses, "log_mse", lambda a, b, *_: (a - b).square().mean() * next(calls))
     with pytest.raises(hetgan_edge.TrainingDivergedError, match="at step 5"):
         train(recipe("steps = 9"), clean, tmp_path)
     assert load_network(tmp_path / "mine.safetensors").last.weight.abs().sum() > 0
