@@ -28,7 +28,7 @@ BROADENED = ("photo", "regraded", "regraded", "generated")
 # `split` keeps one in this many.
 UNSEEN_ONE_IN = 4
 
-VARIED = ("usual", "light", "usual", "dim")
+VARIED = ("usual", "light", "usual", "dim", "usual", "light", "dim and heavy", "dim")
 
 T = TypeVar("T")
 Example = tuple[Pixels, Pixels | None]
@@ -70,7 +70,8 @@ class Calibration:
     def varied(self) -> bool:
         """Whether half the patches have light noise, some on smooth, dim scenes.
 
-        Heavy noise would otherwise decide how a model for a range of noise is rounded.
+        Heavy noise would otherwise decide how a model for a range of noise is rounded. A few
+        dim scenes have the heaviest noise, whose clipping at black no other patch shows.
         """
         return not self.samples and self._model.kind == "denoiser" and len(levels(self.noise)) > 1
 
@@ -90,13 +91,15 @@ class Calibration:
         return np.stack([noisy for noisy, _ in pairs]), np.stack([clean for _, clean in pairs])
 
     def _generated(self, kind: str, side: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        if kind == "dim":
+        if kind.startswith("dim"):
             exposure = np.float32(rng.uniform(0.3, 0.8))
             image = enlarged(dead_leaves(-(-side // 2), rng), side) * exposure
         else:
             image = dead_leaves(side, rng)
         image, noise = with_channels(image, self.channels), draw(self.noise, rng)
-        if kind != "usual":
+        if kind == "dim and heavy":
+            noise = noise.ends()[-1]
+        elif kind != "usual":
             noise = noise.ends(rng.uniform(1, 3 if kind == "dim" else 1.5))[0]
         return as_stored(noise.add(image, rng)), image
 

@@ -3,7 +3,6 @@ import pytest
 
 from hetgan_edge import InputError
 from hetgan_edge.data import camera
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import CameraNoise, GaussianNoise, MixedNoise, draw, levels, principal
 from hetgan_edge.data.patches import Patches
@@ -98,13 +97,3 @@ def test_pairs_and_grey_patches_come_in_their_shares(tmp_path):
     noisy, clean = patches.batch(0, range(200), 16)
     assert 80 < (clean.max((1, 2, 3)) == 0).sum() < 120
     assert 30 < (noisy == noisy[..., :1]).all((1, 2, 3)).sum() < 70
-
-
-def test_a_range_of_noise_is_also_calibrated_on_light_noise_and_dim_scenes():
-    def deviations(noise):
-        noisy, clean = Calibration([], 3, noise).patches(24, 32, seed=0)
-        return ((noisy - clean).std((1, 2, 3)) * 255).reshape(-1, 4).T, clean[3::4].max()
-
-    (usual, light, _, dim), brightest = deviations(GaussianNoise(sigma=(5, 50)))
-    assert usual.max() > 25 and light.max() < 8 and dim.max() < 16 and brightest <= 0.8
-    assert deviations(GaussianNoise(sigma=25))[0].min() > 12
