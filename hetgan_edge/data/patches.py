@@ -73,7 +73,13 @@ class Patches:
                 continue
             region = self._pool[rng.choice(len(self._pool), p=self._odds)]
             if (region[0] + turn % copies) % workers == worker:
-                made[place] = self._patch(self._region(region), rng, side)
+                images = self._region(region)
+                make = self._with_noise if len(images) == 1 else self._from_pair
+                noisy, clean = make(images, rng, side)
+                made[place] = (
+                    with_channels(noisy, self.channels),
+                    with_channels(clean, self.channels),
+                )
         return made
 
     def forget(self) -> None:
@@ -107,28 +113,41 @@ class Patches:
             ]
         return self._decoded[region]
 
-    def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
+    def _from_pair(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
+        # These draws are unused, but without them a stored run would resume on other patches.
+        self._camera(draw(self.noise, rng), rng)
+        clean, noisy = self._crops(images, rng, side, side)
+        return noisy, clean
+
+    def _with_noise(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
         noise, span, exposure = draw(self.noise, rng), side, 1.0
-        if (camera := self._camera(noise, rng)) and len(images) == 1:
+        if camera := self._camera(noise, rng):
             span = round(side / camera.zoom ** max(rng.uniform(-0.4, 1), 0))
             exposure = min(rng.uniform(0.2, 1.6), 1)  # Noisy photos are mostly dim ones.
+        (clean,) = self._crops(images, rng, span, side, exposure)
+        if self.texture_share and rng.random() < self.texture_share:
+            clean = with_texture(clean, rng)
+        if isinstance(noise, CameraNoise):
+            noisy, clean = noise.training_pair(clean, rng)
+        else:
+            noisy = noise.add(clean, rng)
+        return as_stored(noisy) if rng.random() < self.clipped_share else noisy, clean
+
+    def _crops(
+        self,
+        images: list[Pixels],
+        rng: np.random.Generator,
+        span: int,
+        side: int,
+        exposure: float = 1.0,
+    ) -> list[Floats]:
+        """The same `span` pixels square of each image, turned alike and enlarged to `side`."""
         images = [pad_to(image, span, span) for image in images]
         top, left = (rng.integers(length - span + 1) for length in images[0].shape[:2])
         turns, flip = int(rng.integers(4)), int(rng.choice((1, -1)))
         crops = (np.rot90(i[top : top + span, left : left + span], turns)[::flip] for i in images)
         channels = 1 if self.grey_share and rng.random() < self.grey_share else self.channels
-        clean, *partner = (
-            with_channels(enlarged(to_float(c) * exposure, side), channels) for c in crops
-        )
-        if not partner and self.texture_share and rng.random() < self.texture_share:
-            clean = with_texture(clean, rng)
-        if not partner and isinstance(noise, CameraNoise):
-            noisy, clean = noise.training_pair(clean, rng)
-        else:
-            noisy = partner[0] if partner else noise.add(clean, rng)
-        if not partner and rng.random() < self.clipped_share:
-            noisy = as_stored(noisy)
-        return with_channels(noisy, self.channels), with_channels(clean, self.channels)
+        return [with_channels(enlarged(to_float(c) * exposure, side), channels) for c in crops]
 
     def _camera(self, noise: Noise, rng: np.random.Generator) -> CameraNoise | None:
         """A model for cameras meets their scenes under half of its other noise too."""
