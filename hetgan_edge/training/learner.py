@@ -69,7 +69,7 @@ class Learner:
             case "heterogeneous":
                 values = self._heterogeneous(denoised, clean)
             case "log-mse":
-                terms = self.stage.floor, self.stage.detail, self.stage.structural
+                terms = self.stage.floor, self._detail_weights(noisy, clean), self.stage.structural
                 values = {"loss": losses.log_mse(denoised, clean, *terms)}
             case "mse":
                 values = {"loss": losses.mse(denoised, clean)}
@@ -86,6 +86,12 @@ class Learner:
         for name, buffer in self.network.named_buffers():
             if name.endswith(("running_mean", "running_var")):
                 buffer.copy_(self.machine.average(buffer))
+
+    def _detail_weights(self, noisy: Tensor, clean: Tensor) -> Tensor | float:
+        """Under heavy noise, a network can keep faint texture only by keeping noise too."""
+        if not self.stage.detail:
+            return 0.0
+        return self.stage.detail * (255 * losses.mse(noisy, clean).sqrt() < self.stage.detail_noise)
 
     def _heterogeneous(self, denoised: Tensor, clean: Tensor) -> dict[str, Tensor]:
         """HetGAN equation 4, after a step of the discriminator."""

@@ -23,14 +23,19 @@ def mse(denoised: Tensor, clean: Tensor) -> Tensor:
 
 
 def log_mse(
-    denoised: Tensor, clean: Tensor, floor: float, detail: float = 0.0, structural: float = 0.0
+    denoised: Tensor,
+    clean: Tensor,
+    floor: float,
+    detail: Tensor | float = 0.0,
+    structural: float = 0.0,
 ) -> Tensor:
     """Follows mean PSNR, as plain MSE does not. The floor keeps flat patches from dominating.
 
-    `detail` and `structural` weigh those losses against the squared error.
+    `detail` and `structural` weigh those losses against the squared error. `detail` may have a
+    weight for each patch.
     """
     error = mse(denoised, clean)
-    if detail:
+    if isinstance(detail, Tensor) or detail:
         error = error + detail * detail_loss(denoised, clean)
     if structural:
         error = error + structural * structural_loss(denoised, clean) / (clean.shape[1] * 255**2)

@@ -23,6 +23,7 @@ class Stage(Record):
     loss: Literal["mse", "log-mse", "heterogeneous", "mse+ms-ssim"] = "log-mse"
     floor: float = Field(5e-4, gt=0, le=1)
     detail: float = Field(0.0, ge=0, le=1000)
+    detail_noise: float = Field(255.0, gt=0, le=255)
     structural: float = Field(0.0, ge=0, le=1000)
     alpha: Literal["adaptive"] | float = "adaptive"
     discriminator: bool = True

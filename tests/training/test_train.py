@@ -119,6 +119,16 @@ def test_the_ablations_each_train_differently(recipe, clean, tmp_path):
     assert all("last.weight" in changed(full, other) for other in others)
 
 
+def test_detail_counts_only_under_the_stages_limit_on_noise(recipe, clean, tmp_path):
+    stages = "", "detail = 50; detail_noise = 10", "detail = 50; detail_noise = 40"
+    plain, over, under = (
+        train(recipe(f"steps = 3; {keys}"), clean, tmp_path / str(i)).weights
+        for i, keys in enumerate(stages)
+    )
+    assert not changed(plain, over)  # The recipe's noise is sigma 25.
+    assert "last.weight" in changed(plain, under)
+
+
 def test_minutes_replace_the_steps(cli, recipe, clean, tmp_path):
     path = recipe("steps = 1000000000")
     status, output, _ = cli(
