@@ -16,7 +16,7 @@ from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.fine_tuning import fine_tune
 from hetgan_edge.quant.prepare import separable_layers
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids, wide_grids
-from hetgan_edge.quant.residual import split_residual
+from hetgan_edge.quant.residual import clips_residual, has_coarse_residual, split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import Setting
 from hetgan_edge.quant.side_input import with_side_input
@@ -118,8 +118,14 @@ def _trained(context: Context, graph: Graph) -> list[Graph]:
     return [train_quantized(graph, fixed, context.batches, context.progress)]
 
 
-def _split(_: Context, graph: Graph) -> list[Graph]:
-    return list(filter(None, [split_residual(graph) if graph.integer else None]))
+def _split(context: Context, graph: Graph) -> list[Graph]:
+    """Specks are too rare for the held-out patches to show, so clipping is not weighed on them."""
+    if clips_residual(graph, context.observed):
+        return [split_residual(graph)]
+    if not has_coarse_residual(graph):
+        return []
+    split, error = split_residual(graph), context.held_out.error
+    return [split] if error(split) < WORTHWHILE * error(graph) else []
 
 
 MIN_MAX = Pass("Min-max ranges", partial(_min_max, True))
@@ -134,7 +140,7 @@ SEPARABLE = Pass("Separable layers only", _separable)
 ROBUST = Pass("Sensitive layers in float", _robust)
 FINE_TUNING = Pass("Fine-tuning", _fine_tuned, 1.0, trained=True, restarts=True)
 TRAINING = Pass("Training the integers", _trained, 1.0, trained=True)
-SPLIT_RESIDUAL = Pass("Splitting the residual", _split, WORTHWHILE)
+SPLIT_RESIDUAL = Pass("Splitting the residual", _split)
 
 
 def passes_for(setting: Setting) -> tuple[Pass, ...]:

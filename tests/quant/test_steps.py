@@ -1,6 +1,7 @@
 """What each step of quantization contributes, and what it must not change."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant import descent, fine_tuning, ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
+from hetgan_edge.quant.passes import SPLIT_RESIDUAL
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.saturation import room
@@ -190,6 +192,20 @@ def test_a_residual_beyond_256_levels_is_still_added_in_whole_levels(sign):
         assert np.abs(files.candidate(suffix).denoiser(noisy) - exact).max() < 0.52
     rough = replace(files, graph=coarse).candidate("tflite").denoiser(noisy)
     assert np.abs(rough - exact).max() > 0.9
+
+
+@pytest.mark.parametrize(("peak", "split"), [(0.52, False), (0.7, True)])
+def test_a_residual_that_its_grid_clips_on_a_rare_pixel_is_split(peak, split):
+    layer = conv(3, 3, k=1)
+    layer.weight.data, layer.bias.data = -torch.eye(3)[:, :, None, None], torch.full((3,), 0.25)
+    graph = read_onnx(export(Net(lambda m, x: x + m.a(x), a=layer)), "spike")
+    patches = PATCHES / 2
+    tight = ranged(graph, observe(graph, patches))
+    tight = ptq.nearest_weights(tight, graph.shapes)
+    patches[0, :, 0, 0] = 0.25 + peak
+    result = SPLIT_RESIDUAL(SimpleNamespace(observed=observe(graph, patches)), tight)
+    assert len(result.nodes) == (4 if split else 2)
+    assert 255 * (execute.run(result, patches) - 0.25).abs().max() < (1 if split else 16)
 
 
 def test_a_clamp_from_either_exporter_lands_on_its_convolution():
