@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 import skimage.data
 import torch
+from scipy.ndimage import gaussian_filter
 
 import hetgan_edge
 from hetgan_edge.cards import FileCard
 from hetgan_edge.data.graphics import graphic
-from hetgan_edge.data.noise import GaussianNoise
-from hetgan_edge.images.pixels import with_channels
+from hetgan_edge.data.noise import CameraNoise, GaussianNoise
+from hetgan_edge.images.pixels import from_float, with_channels
 from hetgan_edge.models.catalogue import bundled_int8, bundled_names, locate, read_weights_card
 from tests.support import photo, save_image, with_noise
 
@@ -88,7 +89,7 @@ def test_int8_stays_close_to_float_and_keeps_its_colour(name):
     clean = with_channels(clean, noisy.shape[2]) * 1.0
     errors = [np.square(output - clean).mean() for output in (quantized, np.rint(exact))]
     assert 10 * np.log10(errors[0] / errors[1]) < (0.04 if name == "hetgan-mse-25" else 0.1)
-    assert np.abs((quantized - exact).mean((0, 1))).max() < (0.2 if name == "edge-photo" else 0.1)
+    assert np.abs((quantized - exact).mean((0, 1))).max() < 0.1
 
 
 @each_model
@@ -135,6 +136,18 @@ def test_the_default_leaves_a_clean_photo_alone_and_cleans_a_noisy_grey_one():
     assert hetgan_edge.score(clean, hetgan_edge.denoise(clean, threads=1)).psnr > 38
     grey = with_channels(clean, 1)
     assert hetgan_edge.score(grey, hetgan_edge.denoise(with_noise(grey), threads=1)).psnr > 29
+
+
+def test_the_default_keeps_part_of_a_texture_as_faint_as_the_noise():
+    rng, noise, kept = np.random.default_rng(0), CameraNoise(shot=(4e-4, 4e-3), processed=1), []
+    for texture in skimage.data.gravel()[:192, :192], skimage.data.grass()[:192, :192]:
+        shading = 1 + 0.05 * (texture - texture.mean()) / texture.std()
+        for colour in (0.55, 0.4, 0.25), (0.3, 0.35, 0.5):
+            clean = (shading[..., None] * colour).astype(np.float32)
+            output = int8("edge-photo")(from_float(noise.add(clean, rng), np.uint8)) / 255
+            wanted, got = (x.mean(2) - gaussian_filter(x.mean(2), 1.5) for x in (clean, output))
+            kept.append((wanted * got).sum() / np.square(wanted).sum())
+    assert np.mean(kept) > 0.42, kept
 
 
 @photo_models
