@@ -6,6 +6,7 @@ resumed from there. Prints the table in `docs/models.md`, and writes its crops t
 
 import json
 import sys
+from collections import defaultdict
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
@@ -22,17 +23,18 @@ from hetgan_edge.validation.protocols import Case, Images, open_images
 
 HETGAN = {"family": "hetgan"}
 DENSE = {"family": "dense", "separable": True}
-TUNE = {"steps": 100, "batch": 6, "patch": 42, "rate": 4e-4, "warmup": 20, "freeze_norm_after": 0}
+TUNE = {"steps": 300, "batch": 6, "patch": 42, "rate": 4e-4, "warmup": 20, "freeze_norm_after": 0}
 STAGE_TWO = TUNE | {
-    "steps": 20,
+    "steps": 60,
     "batch": 1,
     "patch": 168,
     "optimiser": "adam",
     "rate": 5e-5,
     "warmup": 2,
 }
-SCRATCH = {"steps": 160, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
+SCRATCH = {"steps": 400, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
 KODAK_CROP = 256
+SEEDS = (0, 1, 2)
 
 # What a row says, the run that it is about, and the run that this is compared with.
 CLAIMS = (
@@ -46,11 +48,11 @@ CLAIMS = (
 )
 
 
-def train_all(data: Path, runs: Path) -> dict[str, Path]:
+def train_all(data: Path, runs: Path, seed: int) -> dict[str, Path]:
     weights = {}
 
     def run(name: str, model: dict[str, Any], init: str | None, **stage: Any) -> None:
-        tables = (("[model]", model), ("[[stages]]", stage))
+        tables = (("", {"seed": seed}), ("[model]", model), ("[[stages]]", stage))
         recipe, folder = runs / f"{name}.toml", runs / name
         recipe.write_text(
             "".join(
@@ -68,7 +70,7 @@ def train_all(data: Path, runs: Path) -> dict[str, Path]:
     run("adaptive", HETGAN, "hetgan-mse-25", **mixed)
     curve = EventAccumulator(str(runs / "adaptive" / "curves")).Reload().Scalars("training/alpha")
     mean = round(float(np.mean([point.value for point in curve])), 3)
-    print(f"Adaptive alpha's mean is {mean}.\n")
+    print(f"Seed {seed}: adaptive alpha's mean is {mean}.")
     run("alpha-1", HETGAN, "hetgan-mse-25", **mixed, alpha=1.0)
     run("alpha-mean", HETGAN, "hetgan-mse-25", **mixed, alpha=mean)
     run("no-discriminator", HETGAN, "hetgan-mse-25", **mixed, discriminator=False)
@@ -88,8 +90,9 @@ def train_all(data: Path, runs: Path) -> dict[str, Path]:
 
 
 def interval(differences: Pixels, digits: int) -> str:
-    """The mean over images, and half the width of its 95% t interval."""
-    reach = stats.t.ppf(0.975, len(differences) - 1) * stats.sem(differences)
+    """The mean over seeds and images, and the two axes' 95% t intervals added in quadrature."""
+    means = differences.mean(0), differences.mean(1)
+    reach = np.hypot(*(stats.t.ppf(0.975, len(each) - 1) * stats.sem(each) for each in means))
     return f"{differences.mean():+.{digits}f} ± {reach:.{digits}f}"
 
 
@@ -116,18 +119,20 @@ def main(data: Path, runs: Path) -> None:
     }
     shown = cases_of(open_images(None), 3)[:2]
     columns = {"clean": [case.clean for case in shown], "noisy": [case.noisy for case in shown]}
-    scores = {}
-    for name, weights in train_all(data, runs).items():
-        denoiser = hetgan_edge.open_denoiser(weights)
-        cases = sets[denoiser.engine.channels]
-        scores[name] = np.array(
-            [astuple(case.reference.measure(denoiser(case.noisy).clip(0, 1))) for case in cases]
-        )
-        if title := {"mse": "MSE", "adaptive": "heterogeneous"}.get(name):
-            columns[title] = [denoiser(case.noisy) for case in shown]
-    print("| change | PSNR | SSIM | VIF | FSIM |\n|---|---|---|---|---|")
+    scores = defaultdict(list)
+    for seed in SEEDS:
+        for name, weights in train_all(data, runs / f"seed-{seed}", seed).items():
+            denoiser = hetgan_edge.open_denoiser(weights)
+            cases = sets[denoiser.engine.channels]
+            scores[name].append(
+                [astuple(case.reference.measure(denoiser(case.noisy).clip(0, 1))) for case in cases]
+            )
+            if title := {"mse": "MSE", "adaptive": "heterogeneous"}.get(name):
+                columns[title] = [denoiser(case.noisy) for case in shown]
+    print("\n| change | PSNR | SSIM | VIF | FSIM |\n|---|---|---|---|---|")
     for claim, first, second in CLAIMS:
-        cells = map(interval, (scores[first] - scores[second]).T, (3, 4, 4, 4))
+        by_metric = np.moveaxis(np.subtract(scores[first], scores[second]), 2, 0)
+        cells = map(interval, by_metric, (3, 4, 4, 4))
         print(f"| {claim} | {' | '.join(cells)} |")
     draw_crops(columns, runs / "losses.jpg")
 
