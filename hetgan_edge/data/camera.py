@@ -68,7 +68,7 @@ def tone_shift(sensor: Sensor, clean: Floats, rng: np.random.Generator) -> Float
     It is estimated from two more shots with opposite draws, so its error is no part of the first.
     """
     draws = rng.standard_normal(clean.shape[:2], np.float32)
-    return _blur(np.mean([sensor(clean, slice(None), each) for each in (draws, -draws)], axis=0), 2)
+    return blur(np.mean([sensor(clean, slice(None), each) for each in (draws, -draws)], axis=0), 2)
 
 
 def _demosaic(values: Floats, sites: Pixels, sharing: float) -> Floats:
@@ -90,17 +90,17 @@ def draw_smoothing(rng: np.random.Generator) -> Callable[[Floats, Floats], Float
 
     def left_of(noise: Floats, clean: Floats) -> Floats:
         luma = with_channels(noise, 1)
-        soft, chroma = _blur(luma, softness), noise - luma
-        slopes = np.abs((brightness := with_channels(clean, 1)) - _blur(brightness, 1.5))
-        edges = np.tanh(_blur(slopes, 1.0) * 40) * at_edges
+        soft, chroma = blur(luma, softness), noise - luma
+        slopes = np.abs((brightness := with_channels(clean, 1)) - blur(brightness, 1.5))
+        edges = np.tanh(blur(slopes, 1.0) * 40) * at_edges
         grain = coarse_grain * soft + (fine_grain + edges) * (luma - soft)
-        left: Floats = grain + blotches * _blur(chroma, blotch_size)
-        return (left + speckles * _blur(chroma, 0.7)).astype(np.float32)
+        left: Floats = grain + blotches * blur(chroma, blotch_size)
+        return (left + speckles * blur(chroma, 0.7)).astype(np.float32)
 
     return left_of
 
 
-def _blur(image: Floats, sigma: float) -> Floats:
+def blur(image: Floats, sigma: float) -> Floats:
     blurred: Floats = gaussian_filter(image, sigma, axes=(0, 1), truncate=3)
     return blurred
 

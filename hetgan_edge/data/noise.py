@@ -1,7 +1,7 @@
 """Noise models. Sigma is in levels of 255; images are float32, 0 to 1."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -9,6 +9,9 @@ from pydantic import Discriminator, Field, Tag
 
 from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float, with_channels
 from hetgan_edge.records import Record
+
+if TYPE_CHECKING:
+    from hetgan_edge.data.coarse_grain import Coarsening
 
 Sigma = Annotated[float, Field(ge=0, le=255)]
 Shot = Annotated[float, Field(gt=0, le=1)]
@@ -64,6 +67,7 @@ class CameraNoise(Record):
     processed: float = Field(0.7, ge=0, le=1)
     jpeg_quality: tuple[Quality, Quality] = (72, 99)
     zoom: float = Field(2.5, ge=1, le=8)
+    coarse: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
 
     def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
         """`clean` as that camera would store it."""
@@ -77,6 +81,12 @@ class CameraNoise(Record):
         """
         noisy, tone_shift = self._shoot(clean, rng, np.float32)
         return noisy, (clean + tone_shift()).clip(0, 1) if tone_shift else clean
+
+    def coarsening(self, rng: np.random.Generator) -> "Coarsening | None":
+        """What is done to this photo after its shot, if it is one of the `coarse` share."""
+        from hetgan_edge.data.coarse_grain import draw_coarsening
+
+        return draw_coarsening(rng) if self.coarse and rng.random() < self.coarse else None
 
     def _shoot(
         self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike

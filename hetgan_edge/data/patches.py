@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.graphics import graphic
-from hetgan_edge.data.noise import CameraNoise, Noise, as_stored, draw, principal
+from hetgan_edge.data.noise import CameraNoise, Noise, PlainNoise, as_stored, draw, principal
 from hetgan_edge.data.textures import with_texture
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 
@@ -73,9 +73,7 @@ class Patches:
                 continue
             region = self._pool[rng.choice(len(self._pool), p=self._odds)]
             if (region[0] + turn % copies) % workers == worker:
-                images = self._region(region)
-                make = self._with_noise if len(images) == 1 else self._from_pair
-                noisy, clean = make(images, rng, side)
+                noisy, clean = self._patch(self._region(region), rng, side)
                 made[place] = (
                     with_channels(noisy, self.channels),
                     with_channels(clean, self.channels),
@@ -113,18 +111,35 @@ class Patches:
             ]
         return self._decoded[region]
 
-    def _from_pair(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
-        # These draws are unused, but without them a stored run would resume on other patches.
-        self._camera(draw(self.noise, rng), rng)
-        clean, noisy = self._crops(images, rng, side, side)
-        return noisy, clean
+    def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
+        noise = draw(self.noise, rng)
+        camera = self._camera(noise, rng)
+        # Real pairs are a camera's, whatever noise the clean photos would have got.
+        source = principal(self.noise) if len(images) > 1 else noise
+        coarsen = source.coarsening(rng) if isinstance(source, CameraNoise) else None
+        span = coarsen.span(side) if coarsen else side
+        if len(images) > 1:
+            clean, noisy = self._crops(images, rng, span, span)
+        else:
+            noisy, clean = self._with_noise(images, rng, span, noise, camera)
+        if not coarsen:
+            return noisy, clean
+        noisy, clean = coarsen(noisy, clean)
+        return as_stored(noisy[:side, :side]), clean[:side, :side]
 
-    def _with_noise(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
-        noise, span, exposure = draw(self.noise, rng), side, 1.0
-        if camera := self._camera(noise, rng):
+    def _with_noise(
+        self,
+        images: list[Pixels],
+        rng: np.random.Generator,
+        side: int,
+        noise: PlainNoise,
+        camera: CameraNoise | None,
+    ) -> Pair:
+        span, exposure = side, 1.0
+        if camera:
             span = round(side / camera.zoom ** max(rng.uniform(-0.4, 1), 0))
             exposure = min(rng.uniform(0.2, 1.6), 1)  # Noisy photos are mostly dim ones.
-        (clean,) = self._crops(images, rng, span, side, exposure)
+        (clean,) = self._crops(images, rng, max(span, 1), side, exposure)
         if self.texture_share and rng.random() < self.texture_share:
             clean = with_texture(clean, rng)
         if isinstance(noise, CameraNoise):

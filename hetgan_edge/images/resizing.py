@@ -11,13 +11,18 @@ from hetgan_edge.images.tiff_tags import GEOTIFF
 
 
 def bicubic(pixels: Pixels, height: int, width: int) -> Pixels:
-    """With Pillow's filter, which upscalers are measured against. Floats are not clipped."""
-    resized = np.empty((height, width, pixels.shape[2]), pixels.dtype)
+    """With Pillow's filter, which upscalers are measured against."""
+    return resized(pixels, height, width, Image.Resampling.BICUBIC)
+
+
+def resized(pixels: Pixels, height: int, width: int, kernel: Image.Resampling) -> Pixels:
+    """Floats are not clipped."""
+    result = np.empty((height, width, pixels.shape[2]), pixels.dtype)
     for channel in range(pixels.shape[2]):
         plane = Image.fromarray(to_float(pixels[..., channel]))
-        plane = plane.resize((width, height), Image.Resampling.BICUBIC)
-        resized[..., channel] = from_float(np.asarray(plane), pixels.dtype)
-    return resized
+        plane = plane.resize((width, height), kernel)
+        result[..., channel] = from_float(np.asarray(plane), pixels.dtype)
+    return result
 
 
 def repeated(pixels: Pixels, scale: int) -> Pixels:
