@@ -8,9 +8,12 @@ import skimage.data
 import torch
 
 from hetgan_edge import InputError, train
+from hetgan_edge.data.camera import through_jpeg
+from hetgan_edge.data.coarse_grain import softened
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import CameraNoise, GaussianNoise, MixedNoise, Part
 from hetgan_edge.images.pixels import from_float, to_float
+from hetgan_edge.images.resizing import bicubic
 from hetgan_edge.models.catalogue import read_weights_card
 from hetgan_edge.models.edge import Edge
 from hetgan_edge.models.hetgan import HetGAN
@@ -114,6 +117,34 @@ def test_texture_is_not_taken_for_noise_until_noise_is_added(tmp_path, name):
     save_image(tmp_path / "a.png", pixels)
     require_clean_targets(tmp_path, list_samples(tmp_path))
     save_image(tmp_path / "a.png", with_noise(pixels, 30))
+    with pytest.raises(InputError, match="plainly noisy"):
+        require_clean_targets(tmp_path, list_samples(tmp_path))
+
+
+COARSENINGS = {
+    "zoom 1.5": lambda pixels: bicubic(pixels, 240, 240),
+    "zoom 2.5": lambda pixels: bicubic(pixels, 400, 400),
+    "zoom 4": lambda pixels: bicubic(pixels, 640, 640),
+    "sharpened": lambda pixels: from_float(softened(to_float(pixels), 1.2, 1.5, 1.5), np.uint8),
+    "jpeg": lambda pixels: through_jpeg(bicubic(pixels, 320, 320), 75, np.random.default_rng(0)),
+}
+
+
+@pytest.mark.parametrize("name", COARSENINGS)
+def test_coarse_grain_is_refused_and_a_clean_photo_treated_alike_is_not(tmp_path, name):
+    pixels = skimage.data.astronaut()[:160, 120:280]
+    save_image(tmp_path / "a.png", COARSENINGS[name](pixels))
+    require_clean_targets(tmp_path, list_samples(tmp_path))
+    save_image(tmp_path / "a.png", COARSENINGS[name](with_camera_noise(pixels)))
+    with pytest.raises(InputError, match="plainly noisy"):
+        require_clean_targets(tmp_path, list_samples(tmp_path))
+
+
+def test_coarse_grain_with_no_colour_is_refused_on_a_smooth_scene(tmp_path):
+    sky = skimage.data.camera()[:160, 320:480, None]
+    save_image(tmp_path / "a.png", bicubic(sky, 320, 320)[..., 0])
+    require_clean_targets(tmp_path, list_samples(tmp_path))
+    save_image(tmp_path / "a.png", bicubic(with_noise(sky, 15), 320, 320)[..., 0])
     with pytest.raises(InputError, match="plainly noisy"):
         require_clean_targets(tmp_path, list_samples(tmp_path))
 
