@@ -36,21 +36,30 @@ def plan_free(
 ) -> tuple[list[Span], list[Span]]:
     """Of the grids of equal tiles within `area` pixels, the one that computes the fewest."""
     stride, overlap = geometry.stride, 2 * geometry.halo
-    options = []
+    least, best = math.inf, None
     for rows in range(1, height // stride + 2):
-        tall = round_up(-(-(height + (rows - 1) * overlap) // rows), stride)
+        reads = height + (rows - 1) * overlap
+        if reads * width >= least:
+            break  # These rows' halos alone cost more.
+        tall = round_up(-(-reads // rows), stride)
         wide = min(area // tall // stride * stride, round_up(width, stride))
         if (rows == 1 or tall > overlap) and (wide >= width or wide > overlap):
-            options.append(
-                (plan_axis(height, geometry, tall, False), plan_axis(width, geometry, wide, False))
-            )
-        if tall * tall < area / 4 and options:
+            cost = math.prod(_split(height, geometry, tall) + _split(width, geometry, wide))
+            if cost < least:
+                least, best = cost, (tall, wide)
+        if tall * tall < area / 4 and best:
             break
-    return min(options, key=lambda axes: math.prod(map(_computed, axes)))
+    assert best
+    return plan_axis(height, geometry, best[0], False), plan_axis(width, geometry, best[1], False)
 
 
-def _computed(spans: list[Span]) -> int:
-    return sum(span.read.stop - span.read.start for span in spans)
+def _split(length: int, geometry: Geometry, tile: int) -> tuple[int, int]:
+    """The fewest tiles of at most `tile` pixels that cover `length`, and their least size."""
+    padded, overlap = round_up(length, geometry.stride), 2 * geometry.halo
+    if padded <= tile:
+        return 1, padded
+    count = -(-(padded - overlap) // (tile - overlap))
+    return count, round_up(-(-(padded - overlap) // count), geometry.stride) + overlap
 
 
 def plan_axis(length: int, geometry: Geometry, tile: int, fixed: bool) -> list[Span]:
@@ -64,9 +73,8 @@ def plan_axis(length: int, geometry: Geometry, tile: int, fixed: bool) -> list[S
         return [Span(slice(0, padded), slice(0, length))]
     halo = geometry.halo
     assert tile > 2 * halo
-    count = -(-(padded - 2 * halo) // (tile - 2 * halo))
     if not fixed:
-        tile = round_up(-(-(padded - 2 * halo) // count), stride) + 2 * halo
+        _, tile = _split(length, geometry, tile)
     spans, done = [], 0
     while done < length:
         start = min(max(done - halo, 0), padded - tile)

@@ -5,6 +5,7 @@ import pytest
 
 import hetgan_edge
 from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.runtime import tiling
 from hetgan_edge.runtime.denoiser import cut
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 
@@ -65,6 +66,21 @@ def test_a_model_of_global_reach_is_tiled_only_for_want_of_memory():
     denoiser = with_card(global_reach=True)
     assert len(denoiser.plan(3000, 4000)) == 1 < len(with_card().plan(3000, 4000))
     assert 1 < len(denoiser.plan(6000, 8000)) <= 4
+
+
+@pytest.mark.parametrize("halo", [128, 200, 1000])
+def test_a_wide_halo_is_planned_without_laying_out_other_grids(monkeypatch, halo):
+    made = []
+
+    def counted(*parts):
+        made.append(parts)
+        assert len(made) < 200
+        return Span(*parts)
+
+    monkeypatch.setattr(tiling, "Span", counted)
+    rows, columns = plan_free(12000, 16000, Geometry(1, halo), (4 * halo) ** 2)
+    assert len(made) == len(rows) + len(columns)
+    assert rows[0].read.stop * columns[0].read.stop <= (4 * halo) ** 2
 
 
 def test_free_tiles_fit_their_area_and_beat_square_ones():
