@@ -9,8 +9,11 @@ from torch import Tensor
 def random_bytes(like: Tensor) -> Tensor:
     """From -128 to 127, channels last. Eight come from each draw, which on a CPU is the cost."""
     count, channels, height, width = like.shape
-    words = like.new_empty((count, height, width, math.ceil(channels / 8)), dtype=torch.int64)
-    return words.random_(-(2**63), None).view(torch.int8).permute(0, 3, 1, 2)[:, :channels]
+    shape = count, height, width, math.ceil(channels / 8)
+    # Apple's generator has only 32 bits in most versions of PyTorch, and refuses this range.
+    words = torch.empty(shape, dtype=torch.int64, device="cpu" if like.is_mps else like.device)
+    drawn = words.random_(-(2**63), None).view(torch.int8).to(like.device)
+    return drawn.permute(0, 3, 1, 2)[:, :channels]
 
 
 def roughened(x: Tensor, steps: float, signed: bool) -> Tensor:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.models.dense import DenseNetwork
 from hetgan_edge.models.hetgan import GRADIENT_GAIN, GradientStem, HetGAN
-from hetgan_edge.models.rounding_noise import roughened
+from hetgan_edge.models.rounding_noise import random_bytes, roughened
 from hetgan_edge.models.separable import depthwise
 from hetgan_edge.quant.settings import SETTINGS
 from tests.support import distance, execute, export, exporter_for, photo, randomised, with_noise
@@ -82,3 +84,11 @@ def test_the_dense_network_converts_to_int8(channels, separable):
     denoiser = exporter_for(graph)(SETTINGS["int8-minmax"]).candidate("tflite").denoiser
     assert distance(denoiser(noisy), exact) < 3 < distance(noisy, exact)
     assert denoiser.engine.operators().fallbacks == {}
+
+
+def test_random_bytes_for_apples_gpu_are_drawn_on_the_cpu():
+    before = torch.manual_seed(0).get_state()
+    on_mps = SimpleNamespace(shape=(2, 12, 16, 16), is_mps=True, device="meta")
+    drawn = random_bytes(on_mps)
+    assert drawn.is_meta and drawn.shape == on_mps.shape
+    assert not torch.equal(torch.get_rng_state(), before)
