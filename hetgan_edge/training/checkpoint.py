@@ -1,5 +1,6 @@
 """The state that `--resume` needs, in one safetensors file."""
 
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -60,7 +61,9 @@ def restore_network(network: nn.Module, path: Path) -> None:
 
 
 def restore_state(learner: Learner, path: Path) -> None:
-    with blaming(path, "cannot resume from it"):
+    with blaming(path, "cannot resume from it"), warnings.catch_warnings():
+        # The state has its parameters' type, so it is the same whether or not it is cast.
+        warnings.filterwarnings("ignore", "Optimizer.load_state_dict .* casts", FutureWarning)
         groups = _read_groups(path)
         for part, module in learner.modules.items():
             module.load_state_dict(groups[part].pop("weights"))

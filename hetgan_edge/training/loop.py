@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 from torch import nn
-from torch.utils.tensorboard import SummaryWriter
 
 from hetgan_edge.cards import WeightsCard
 from hetgan_edge.data.patch_workers import PatchWorkers
@@ -16,6 +15,7 @@ from hetgan_edge.models.weights import serialise_weights
 from hetgan_edge.outputs import write_files
 from hetgan_edge.progress import Progress
 from hetgan_edge.training.checkpoint import Position, restore_state, serialise_state
+from hetgan_edge.training.curves import Curves
 from hetgan_edge.training.held_out import HeldOut, as_batch
 from hetgan_edge.training.learner import Learner
 from hetgan_edge.training.machine import Machine
@@ -40,7 +40,7 @@ class Run:
     machine: Machine
     folder: Path
     progress: Progress
-    _curves: SummaryWriter | None = field(default=None, init=False)
+    _curves: Curves | None = field(default=None, init=False)
 
     @property
     def weights(self) -> Path:
@@ -52,9 +52,9 @@ class Run:
 
     def finish(self, resume: bool) -> None:
         """Train from `position` to the end of the last stage."""
-        if self.machine.rank == 0:
-            self._curves = SummaryWriter(self.folder / "curves", purge_step=self.position.step + 1)
         try:
+            if self.machine.rank == 0:
+                self._curves = Curves(self.folder / "curves", self.position.step + 1)
             for index in range(self.position.stage, len(self.recipe.stages)):
                 torch.manual_seed(self.recipe.seed + index + 1)
                 stage = self.recipe.stages[index]
@@ -66,8 +66,6 @@ class Run:
                 self._train_stage(learner)
         finally:
             self.patches.close()
-            if self._curves:
-                self._curves.close()
 
     def _move(self, **changes: float) -> None:
         self.position = self.position.model_copy(update=changes)
@@ -133,9 +131,8 @@ class Run:
             )
 
     def _log(self, values: dict[str, float]) -> None:
-        for name, value in values.items():
-            if self._curves:
-                self._curves.add_scalar(name, value, self.position.step)
+        if self._curves:
+            self._curves.add(values, self.position.step)
 
     def _validate(self) -> float:
         score = self.held_out.psnr(self.network)

@@ -1,7 +1,6 @@
 """`train`: checks the request, then starts, fine-tunes or resumes a run."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,15 @@ import torch
 
 from hetgan_edge.cards import DataSet, Training, WeightsCard
 from hetgan_edge.data.folders import Sample, list_samples
-from hetgan_edge.data.patch_workers import MOST_WORKERS, PatchWorkers
+from hetgan_edge.data.patch_workers import PatchWorkers
 from hetgan_edge.data.patches import Patches
 from hetgan_edge.errors import InputError
-from hetgan_edge.models.catalogue import bundled_names, locate, read_weights_card
+from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.growth import can_grow, grow
 from hetgan_edge.models.weights import build_network, load_network
 from hetgan_edge.outputs import require_writable
 from hetgan_edge.progress import Progress, silent
+from hetgan_edge.training import arguments
 from hetgan_edge.training.checkpoint import Position, read_position, restore_network
 from hetgan_edge.training.held_out import HeldOut, split
 from hetgan_edge.training.loop import STATE_FILE, Run
@@ -57,12 +57,11 @@ def train(
     `output`. `allow_noisy` accepts targets that look noisy. `workers` is the number of processes
     that make patches; by default, spare cores are used.
     """
-    plan, folder = load_recipe(recipe), Path(output)
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise InputError(f"--minutes must be above 0, not {minutes}")
-    if workers is not None and not 0 <= workers <= MOST_WORKERS:
-        raise InputError(f"--workers must be from 0 to {MOST_WORKERS}, not {workers}")
-    paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
+    recipe = arguments.name_or_path(recipe, "recipe")
+    plan, folder = load_recipe(recipe), arguments.run_folder(output)
+    init = plan.init if init is None else arguments.name_or_path(init, "init")
+    arguments.check_numbers(minutes, workers)
+    paths = arguments.data_folders(data)
     folders = {path.resolve(): list_samples(path) for path in paths}
     samples = [sample for found in folders.values() for sample in found]
     if len(samples) < 2:
@@ -77,13 +76,12 @@ def train(
         if name not in (None, card.name):
             raise InputError(f"{folder / STATE_FILE}: is a run named {card.name}, not {name}")
     else:
-        name = _name(plan, name)
+        name = arguments.model_name(plan, name)
         for existing in (folder / STATE_FILE, folder / f"{name}.safetensors"):
             if existing.exists():
                 raise InputError(f"{existing}: exists; pass --resume, or choose another folder")
         for path, found in () if allow_noisy else folders.items():
             require_clean_targets(path, found)
-    init = plan.init if init is None else init
     start = None if init is None or resume else _starting_card(init, plan)
 
     with open_machine() as machine, torch.random.fork_rng(devices=[]):
@@ -100,7 +98,10 @@ def train(
             position = Position(data=digest, minutes=minutes)
             record = Training(
                 recipe=plan.model_dump(mode="json"),
-                data=[DataSet(name=path.name, images=len(s)) for path, s in folders.items()],
+                data=[
+                    DataSet(name=arguments.readable(path.name), images=len(found))
+                    for path, found in folders.items()
+                ],
                 steps=0,
                 pixels=0,
                 minutes=0,
@@ -125,13 +126,6 @@ def train(
     before, after = run.position.psnr_before, run.card.training.validation_psnr
     worse = before is not None and after is not None and after < before
     return TrainResult(run.weights, run.card, before, worse)
-
-
-def _name(plan: Recipe, asked: str | None) -> str:
-    if asked is not None:
-        return Recipe.parse(plan.model_dump() | {"name": asked}, "--name").name
-    # Under a bundled model's name, tables and exported files would collide with that model's.
-    return f"{plan.name}-custom" if plan.name.casefold() in bundled_names() else plan.name
 
 
 def _patches(samples: Sequence[Sample], plan: Recipe) -> Patches:

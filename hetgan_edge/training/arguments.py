@@ -1,0 +1,72 @@
+"""Refusing what `train` cannot use, before any work is done or any file is written."""
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Integral, Real
+from pathlib import Path
+
+from hetgan_edge.data.patch_workers import MOST_WORKERS
+from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.models.catalogue import bundled_names
+from hetgan_edge.training.recipe import Recipe
+
+# A file's name has 255 at most, and `convert` adds to the model's.
+LONGEST_NAME_BYTES = 200
+
+
+def as_path(value: object, argument: str) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        raise InputError(f"{argument} must be a string or a path, not {type(value).__name__}")
+    if "\0" in text:
+        raise InputError(f"{argument} {text!r} holds a null character, which no path can")
+    return Path(text)
+
+
+def name_or_path(value: object, argument: str) -> str | Path:
+    """A string stays one, since only a string can name something bundled."""
+    path = as_path(value, argument)
+    return value if isinstance(value, str) else path
+
+
+def data_folders(data: object) -> list[Path]:
+    given = data if isinstance(data, Iterable) and not isinstance(data, str | bytes) else [data]
+    paths = [as_path(each, "data") for each in given]
+    if not paths:
+        raise InputError("data must name at least one folder")
+    for path in paths:
+        with blaming(path, "cannot read the folder"):
+            path.stat()
+    return paths
+
+
+def run_folder(output: object) -> Path:
+    folder = as_path(output, "output")
+    if readable(str(folder)) != str(folder):
+        raise InputError(f"{folder}: is not UTF-8, so a checkpoint there could not be opened")
+    return folder
+
+
+def readable(name: str) -> str:
+    """A file's name, with escapes for any bytes that are not UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def check_numbers(minutes: object, workers: object) -> None:
+    if minutes is not None and not (isinstance(minutes, Real) and 0 < float(minutes) < math.inf):
+        raise InputError(f"--minutes must be above 0, not {minutes!r}")
+    whole = isinstance(workers, Integral) and 0 <= int(workers) <= MOST_WORKERS
+    if workers is not None and not whole:
+        raise InputError(f"--workers must be from 0 to {MOST_WORKERS}, not {workers!r}")
+
+
+def model_name(plan: Recipe, asked: str | None) -> str:
+    if asked is not None:
+        name = Recipe.parse(plan.model_dump() | {"name": asked}, "--name").name
+    else:
+        # Under a bundled model's name, tables and exported files would collide with that model's.
+        name = f"{plan.name}-custom" if plan.name.casefold() in bundled_names() else plan.name
+    if len(name.encode()) > LONGEST_NAME_BYTES:
+        raise InputError(f"{name}: is over {LONGEST_NAME_BYTES} bytes long; give a shorter --name")
+    return name
