@@ -7,6 +7,7 @@ from PIL import Image
 
 from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.pixels import Pixels, from_float, to_float
+from hetgan_edge.images.stated_size import restated
 from hetgan_edge.images.tiff_tags import GEOTIFF
 
 
@@ -38,15 +39,18 @@ def alpha_for(colour: Pixels, alpha: Pixels | None) -> Pixels | None:
 
 
 def with_colour(photo: Photo, colour: Pixels) -> Photo:
-    """If `colour` is larger, alpha grows with it, and a map's coordinates are left behind."""
+    """If `colour` is larger, alpha and the stated size grow, and a map loses its coordinates."""
     header = photo.header
     if colour.shape[:2] != photo.colour.shape[:2]:
         tags = header.metadata.tiff_tags
         kept = tuple(tag for tag in tags if tag.number not in GEOTIFF)
+        height, width = colour.shape[:2]
+        stored = (height, width) if header.metadata.orientation > 4 else (width, height)
+        metadata = replace(header.metadata, tiff_tags=kept)
         header = replace(
             header,
-            size=colour.shape[:2],
-            metadata=replace(header.metadata, tiff_tags=kept),
+            size=(height, width),
+            metadata=restated(metadata, stored, height // len(photo.colour)),
             left_behind=header.left_behind + ("GeoTIFF tags",) * (kept != tags),
         )
     return Photo(header, colour, alpha_for(colour, photo.alpha))

@@ -20,6 +20,7 @@ PNG_KEPT = (*PNG_COLOURS, b"mDCV", b"cLLI", b"tIME", b"sCAL", b"pCAL", b"sTER")
 # Written afresh, or describing only how pixels and frames are stored.
 PNG_REMADE = (b"IHDR", b"PLTE", b"tRNS", b"iCCP", b"eXIf", b"acTL", b"fcTL", b"iDOT")
 PNG_XMP = b"XML:com.adobe.xmp"
+PNG_RAW_EXIF = b"Raw profile type exif"
 MOST_TEXT_BYTES = 2**26
 
 JPEG_REMADE = (b"JFIF", b"Exif\0", b"ICC_PROFILE\0", b"Adobe", b"MPF\0")
@@ -56,7 +57,7 @@ def png_text(chunks: Sequence[Chunk], keyword: bytes) -> bytes:
 
 def png_exif(chunks: Sequence[Chunk]) -> bytes:
     """From its own chunk, or from ImageMagick's text: a name, a length, and that much in hex."""
-    text = png_text(chunks, b"Raw profile type exif")
+    text = png_text(chunks, PNG_RAW_EXIF)
     if profile := re.match(rb"\s*[^\n]*\n\s*(\d{1,9})\s([\s0-9a-fA-F]*)", text):
         digits = b"".join(profile[2].split())[: 2 * int(profile[1])]
         text = bytes.fromhex(digits[: len(digits) // 2 * 2].decode())

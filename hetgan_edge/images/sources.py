@@ -1,6 +1,7 @@
 """Images handed to the Python API: paths, PIL images and NumPy arrays."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -9,6 +10,9 @@ from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pillow_arrays import from_pillow, split_alpha
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.read import read_colour
+from hetgan_edge.images.segments import PNG_RAW_EXIF, PNG_XMP, png_exif
+from hetgan_edge.images.stated_size import PNG_COPIES, Size, exif_with_size, xmp_with_size
+from hetgan_edge.images.xmp import without_parts
 
 ImageSource = str | Path | Image.Image | Pixels
 
@@ -47,6 +51,24 @@ def split_image(image: Image.Image) -> tuple[Pixels, Pixels | None]:
         return (
             split_array(np.asarray(image)) if image.mode == "F" else from_pillow(image, "the image")
         )
+
+
+def carried_info(image: Image.Image, size: Size) -> dict[Any, Any]:
+    """What of `image.info` is true of a result of this (width, height)."""
+    stale = {"transparency", "mp", "mpoffset"}
+    info, scale = dict(image.info), size[0] // image.width
+    if scale > 1:
+        stale |= {keyword.decode() for keyword in PNG_COPIES}
+        text = PNG_RAW_EXIF + b"\0" + str(info.get(PNG_RAW_EXIF.decode(), "")).encode()
+        exif = info.get("exif") or png_exif([(b"tEXt", text)])
+        if exif and isinstance(exif, bytes):
+            info["exif"] = exif_with_size(exif, size)
+    for key in ("xmp", PNG_XMP.decode()):
+        if isinstance(given := info.get(key), str | bytes):
+            xmp = without_parts(given.encode() if isinstance(given, str) else given)
+            xmp = xmp_with_size(xmp, size, scale) if scale > 1 else xmp
+            info[key] = xmp.decode() if isinstance(given, str) else xmp
+    return {key: value for key, value in info.items() if key not in stale}
 
 
 def colour_of(image: ImageSource) -> Pixels:

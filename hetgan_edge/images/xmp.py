@@ -1,6 +1,7 @@
-"""Taking out of XMP what it says of parts that no output carries, so that no viewer seeks them."""
+"""Editing XMP so that it speaks of no part that is gone, and of no size that has changed."""
 
 import re
+from collections.abc import Callable
 
 GAIN_MAP, MOTION_VIDEO, DEPTH = "the gain map", "the motion video", "depth maps and mattes"
 
@@ -30,8 +31,7 @@ def declared_parts(xmp: bytes) -> list[str]:
 def without_parts(xmp: bytes) -> bytes:
     """Every other byte stays as it was, which writing it out from a parsed tree would not give."""
     for namespace, usual, names in DECLARATIONS:
-        binding = rb"""\sxmlns:([\w.-]+)\s*=\s*["']%s["']""" % re.escape(namespace)
-        for prefix in set(re.findall(binding, xmp)) or {usual}:
+        for prefix in _prefixes(xmp, namespace, usual):
             xmp = _without(xmp, re.escape(prefix) + b":" + names)
             if not re.search(rb"[<\s]%s:" % re.escape(prefix), xmp):
                 xmp = _without(xmp, b"xmlns:" + re.escape(prefix))
@@ -41,6 +41,22 @@ def without_parts(xmp: bytes) -> bytes:
 def without_extension(xmp: bytes) -> bytes:
     """Without the pointer to a JPEG's extended XMP."""
     return _without(xmp, rb"[\w.-]+:HasExtendedXMP")
+
+
+def with_numbers(
+    xmp: bytes, namespace: bytes, usual: bytes, names: bytes, change: Callable[[int], int]
+) -> bytes:
+    """With `change` applied to the whole numbers that these properties hold."""
+    prefixes = b"|".join(map(re.escape, _prefixes(xmp, namespace, usual)))
+    number = rb"""([<\s](?:%s):%s(?:\s*=\s*["']|(?:\s[^<>]*)?(?<!/)>)\s*)(\d{1,10})"""
+    return re.sub(
+        number % (prefixes, names), lambda found: b"%s%d" % (found[1], change(int(found[2]))), xmp
+    )
+
+
+def _prefixes(xmp: bytes, namespace: bytes, usual: bytes) -> set[bytes]:
+    binding = rb"""\sxmlns:([\w.-]+)\s*=\s*["']%s["']""" % re.escape(namespace)
+    return set(re.findall(binding, xmp)) or {usual}
 
 
 def _without(xmp: bytes, name: bytes) -> bytes:
