@@ -16,7 +16,7 @@ from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.segments import PNG_XMP
-from hetgan_edge.images.tiff_tags import RESOLUTION, whole_tags
+from hetgan_edge.images.tiff_tags import FLOAT_SAMPLES, RESOLUTION, whole_tags
 
 QUALITY = 95
 PNG_HEADER = 33
@@ -91,12 +91,13 @@ def tagged_tiff(photo: Photo) -> bytes:
     """
     metadata, planes = photo.header.metadata, photo.planes
     (height, width, samples), channels = planes.shape, photo.colour.shape[2]
-    strips = []
+    floats, strips = planes.dtype.kind == "f", []
     for top in range(0, height, TIFF_STRIP_ROWS):
         rows = planes[top : top + TIFF_STRIP_ROWS]
         rows = ~rows if channels == 4 else rows
-        differences = np.diff(rows, axis=1, prepend=np.zeros_like(rows[:, :1]))
-        strips.append(zlib.compress(differences.astype(rows.dtype.newbyteorder("<")).tobytes()))
+        # Floats have a predictor of their own, which many readers lack.
+        rows = rows if floats else np.diff(rows, axis=1, prepend=np.zeros_like(rows[:, :1]))
+        strips.append(zlib.compress(rows.astype(rows.dtype.newbyteorder("<")).tobytes()))
     sizes = [len(strip) for strip in strips]
     exif, tags = Image.Exif(), tiff.ImageFileDirectory_v2(prefix=b"II")
     exif.load(metadata.exif or b"")
@@ -113,7 +114,8 @@ def tagged_tiff(photo: Photo) -> bytes:
         tiff.PHOTOMETRIC_INTERPRETATION: {1: 1, 3: 2, 4: 5}[channels],
         tiff.PLANAR_CONFIGURATION: 1,
         tiff.COMPRESSION: 8,
-        tiff.PREDICTOR: 2,
+        tiff.PREDICTOR: None if floats else 2,
+        tiff.SAMPLEFORMAT: (FLOAT_SAMPLES,) * samples if floats else None,
         tiff.ROWSPERSTRIP: TIFF_STRIP_ROWS,
         tiff.STRIPOFFSETS: tuple(np.cumsum([0, *sizes[:-1]]).tolist()),
         tiff.STRIPBYTECOUNTS: tuple(sizes),

@@ -16,13 +16,23 @@ from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images import segments, tiff_tags, xmp
 from hetgan_edge.images.orientation import FLIPS
 from hetgan_edge.images.photo import Header, Metadata
-from hetgan_edge.images.raw import refuse_raw
+from hetgan_edge.images.raw import refuse_raw, tiff_samples
 
 MOST_PIXELS = 300_000_000
 READABLE = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 
-# Pillow has no mode for 16-bit grey with alpha. It need only open such a TIFF; libvips decodes it.
-DEEP_GREY_ALPHA = {(order, 1, (1,), 1, (16, 16), (2,)): ("LA", "LA") for order in (b"II", b"MM")}
+# Pillow has no mode for 16-bit grey with alpha, nor for most floats. It need only open such a TIFF,
+# since libvips decodes it.
+DEEP_LAYOUTS: dict[Any, tuple[str, str]] = {
+    (order, photometric, kinds, 1, (bits,) * len(mode), extra): (mode, mode)
+    for order in (b"II", b"MM")
+    for kind, bits in ((1, 16), (tiff_tags.FLOAT_SAMPLES, 16), (tiff_tags.FLOAT_SAMPLES, 32))
+    for photometric, colour in ((1, "L"), (2, "RGB"))
+    for extra in ((), (1,), (2,))
+    for mode in [colour + "A" * len(extra)]
+    for kinds in ((kind,), (kind,) * len(mode))
+    if kind != 1 or (mode, extra) == ("LA", (2,))
+}
 
 # They are the whole process's, so two threads must not save and restore them in turn.
 _PILLOW_SETTINGS = threading.RLock()
@@ -38,7 +48,8 @@ def open_photo(path: Path) -> Iterator[tuple[Image.Image, Header]]:
         try:
             image = Image.open(file, formats=READABLE)
         except UnidentifiedImageError as error:
-            raise InputError(f"{path}: not an image in a supported format, or damaged") from error
+            cause = tiff_samples(file) or "not an image in a supported format, or damaged"
+            raise InputError(f"{path}: {cause}") from error
         if image.width * image.height > MOST_PIXELS:
             raise InputError(
                 f"{path}: is {image.width}x{image.height}, over the limit of "
@@ -53,7 +64,7 @@ def _our_settings() -> Iterator[None]:
     with _PILLOW_SETTINGS, warnings.catch_warnings(action="ignore"):
         saved, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         modes = TiffImagePlugin.OPEN_INFO
-        TiffImagePlugin.OPEN_INFO = modes | DEEP_GREY_ALPHA
+        TiffImagePlugin.OPEN_INFO = modes | DEEP_LAYOUTS
         try:
             yield
         finally:
@@ -95,7 +106,7 @@ def _header(image: Image.Image, file: IO[bytes]) -> Header:
         if container.get("depth_images") or any("gainmap" not in name for name in auxiliary):
             left_behind.append(xmp.DEPTH)
     elif isinstance(image, TiffImagePlugin.TiffImageFile):
-        bits = 16 if max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8 else 8
+        bits = tiff_tags.depth(image.tag_v2)
         tags, left_behind = tiff_tags.sort_tags(image.tag_v2)
         dpi = None if "resolution" in info else metadata.dpi
         metadata = replace(metadata, dpi=dpi, tiff_tags=tags)

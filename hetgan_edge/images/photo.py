@@ -69,7 +69,7 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """Upright pixels, uint8 or full-range uint16.
+    """Upright pixels, uint8, full-range uint16, or float with white at 1 and no bounds.
 
     `colour` has 1 or 3 channels, or 4 for CMYK, which is inverted so that more is brighter.
     """

@@ -27,6 +27,7 @@ SENSOR_PHOTOMETRICS = (32803, 32892, 34892)
 # Those of Sony, Epson, Samsung, Kodak, Nikon and Pentax.
 SENSOR_COMPRESSIONS = (262, 32767, 32769, 32770, 32772, 32867, 34713, 65000, 65535)
 MOST_DIRECTORIES = 32
+SAMPLE_KINDS = {1: "unsigned", 2: "signed", 3: "float", 4: "untyped"}
 
 
 def refuse_raw(path: Path, file: IO[bytes]) -> None:
@@ -48,6 +49,20 @@ def refuse_raw(path: Path, file: IO[bytes]) -> None:
         raise InputError(
             f"{path}: opens with a preview, as camera RAW does; export the full image first"
         )
+
+
+def tiff_samples(file: IO[bytes]) -> str | None:
+    """Why a TIFF that Pillow has no mode for is refused, if its samples are the reason."""
+    file.seek(0)
+    for tags in _directories(file, file.read(16))[:1]:
+        count, bits = tags.get(tiff.SAMPLESPERPIXEL, 1), tags.get(tiff.BITSPERSAMPLE, (1,))[0]
+        kind = SAMPLE_KINDS.get(tags.get(tiff.SAMPLEFORMAT, (1,))[0], "complex")
+        if kind != "unsigned" or bits > 8 or count > 4:
+            return (
+                f"a TIFF with {count} {kind} {bits}-bit samples to a pixel is not supported; "
+                "save it as grey or RGB, in 8 or 16 unsigned bits or as 32-bit float"
+            )
+    return None
 
 
 def _is_preview(directories: list[Directory], start: bytes) -> bool:

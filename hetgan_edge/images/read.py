@@ -9,6 +9,7 @@ from PIL import Image
 from hetgan_edge.errors import InputError
 from hetgan_edge.images import vips
 from hetgan_edge.images.colour import in_srgb
+from hetgan_edge.images.float_range import as_16_bits, find_window
 from hetgan_edge.images.header import open_photo
 from hetgan_edge.images.orientation import upright
 from hetgan_edge.images.photo import Header, Photo
@@ -30,7 +31,7 @@ def read_photo(path: Path) -> Photo:
     """The first frame, upright and at its full depth."""
     with open_photo(path) as (image, header):
         turn = header.metadata.orientation
-        if header.bits > 8 and image.mode not in ("I", "F"):
+        if header.bits > 8 and image.mode != "I":
             colour, alpha = split_alpha(_deep_planes(path, image, header))
             # libheif turns the pixels itself.
             turn = turn if header.format in ("PNG", "TIFF") else 1
@@ -54,8 +55,12 @@ def _deep_planes(path: Path, image: Image.Image, header: Header) -> Pixels:
 
 
 def read_colour(path: Path) -> Pixels:
-    """Grey or RGB pixels, without alpha."""
+    """Grey or RGB pixels, without alpha, as uint8 or uint16."""
     photo = read_photo(path)
+    if photo.colour.dtype.kind == "f":
+        if find_window(photo.colour).span > 1:
+            raise InputError(f"{path}: most of its float values lie outside 0 to 1; scale them")
+        return as_16_bits(photo.colour)
     return in_srgb(photo).colour if photo.colour.shape[2] == 4 else photo.colour
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin, TiffTags
 
 from hetgan_edge.images.photo import Photo, TiffTag
@@ -20,6 +21,7 @@ IN_EXIF = {269, 270, 271, 272, 305, 306, 315, 316, 18246, 18249, 33432, 33723, *
 RESOLUTION = {282, 283, 296}
 GEOTIFF = {33550, 33920, 33922, 34264, 34735, 34736, 34737, 50844}
 NO_DATA = 42113
+FLOAT_SAMPLES = 3  # a value of SampleFormat
 # These point into the old file, or hold its noisy layers.
 UNMOVABLE = {330: "sub-images", 400: "", 34412: "", 37724: "Photoshop layers", 40965: "", 50740: ""}
 
@@ -40,11 +42,18 @@ def sort_tags(
     return tuple(kept), tag_names(lost)
 
 
+def depth(directory: TiffImagePlugin.ImageFileDirectory_v2) -> int:
+    """The bits of a decoded sample. Only floats have over 16."""
+    if FLOAT_SAMPLES in directory.get(TiffImagePlugin.SAMPLEFORMAT, ()):
+        return 32
+    return 16 if max(directory.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8 else 8
+
+
 def no_data(photo: Photo) -> Pixels | None:
     """Where a map's pixels hold the value that its tag gives for "nothing here"."""
     for tag in photo.header.metadata.tiff_tags:
         if tag.number == NO_DATA:
-            with suppress(ValueError, TypeError):
+            with suppress(ValueError, TypeError), np.errstate(over="ignore"):
                 return (photo.colour == float(tag.value)).all(2, keepdims=True)
     return None
 

@@ -10,9 +10,11 @@ import numpy as np
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images import encoders, segments, tiff_tags
 from hetgan_edge.images.colour import as_profile, in_srgb
+from hetgan_edge.images.float_range import as_16_bits
 from hetgan_edge.images.orientation import as_stored, exif_without_turn, xmp_without_turn
 from hetgan_edge.images.photo import CONVERTED, Header, Metadata, Photo
 from hetgan_edge.images.pixels import from_float, to_float
+from hetgan_edge.images.stated_size import restated
 from hetgan_edge.images.xmp import without_extension
 from hetgan_edge.outputs import write_files
 
@@ -38,7 +40,7 @@ WRITERS = {
     "JPEG": Format(encoders.jpeg, alpha=False, cmyk=True, turns=True, metadata_bytes=65500),
     "PNG": Format(encoders.png, bits=16, hdr=True, turns=True),
     "WEBP": Format(encoders.webp, grey=False, turns=True, dpi=False),
-    "TIFF": Format(encoders.tagged_tiff, bits=16, cmyk=True),
+    "TIFF": Format(encoders.tagged_tiff, bits=32, cmyk=True),
     "AVIF": Format(encoders.avif, bits=12, hdr=True, dpi=False),
     "HEIF": Format(encoders.heif, bits=12, hdr=True, dpi=False),
     "BMP": Format(encoders.bmp, metadata_bytes=0),
@@ -84,6 +86,11 @@ def _marked(photo: Photo) -> Photo:
 
 def _fit_pixels(photo: Photo, target: Format) -> tuple[Photo, list[str]]:
     lost = []
+    if photo.colour.dtype.kind == "f" and photo.header.bits > target.bits:
+        if not 0 <= photo.colour.min() <= photo.colour.max() <= 1:
+            lost.append("values above white or below black")
+        parts = (as_16_bits(part) for part in (photo.colour, photo.alpha) if part is not None)
+        photo = Photo(photo.header, *parts)
     if photo.alpha is not None and not target.alpha:
         lost += ["transparency"] if photo.alpha.min() < np.iinfo(photo.alpha.dtype).max else []
         photo = replace(photo, alpha=None)
@@ -110,6 +117,8 @@ def _fit_metadata(photo: Photo, kind: str) -> tuple[Photo, list[str]]:
             as_stored(p, metadata.orientation) for p in (photo.colour, photo.alpha) if p is not None
         )
         return Photo(photo.header, colour, *alpha), lost
+    if metadata.orientation > 4:
+        metadata = restated(metadata, (photo.colour.shape[1], len(photo.colour)))
     metadata = replace(
         metadata,
         exif=exif_without_turn(metadata.exif),

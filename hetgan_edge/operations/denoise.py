@@ -14,17 +14,16 @@ from PIL import Image
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.batch import plan_jobs
+from hetgan_edge.images.hidden import transparent
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.resizing import alpha_for
-from hetgan_edge.images.sources import ImageSource, split_array, split_image
-from hetgan_edge.images.xmp import without_parts
+from hetgan_edge.images.sources import ImageSource, carried_info, split_array, split_image
 from hetgan_edge.models.catalogue import is_bundled
 from hetgan_edge.operations.for_photos import for_photos
 from hetgan_edge.operations.options import Model, is_exported
-from hetgan_edge.operations.pipeline import Outcome, run_jobs
+from hetgan_edge.operations.pipeline import Outcome, denoise_visible, run_jobs
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.runtime.strength import checked_strength
 
@@ -139,7 +138,8 @@ def denoise(
 ) -> ImageSource:
     """Denoise one image and return the same kind: the written file's path, a PIL image or an array.
 
-    Arrays keep their type and, but for an upscaler, their shape. Alpha passes through.
+    Arrays keep their type and, but for an upscaler, their shape. Alpha passes through, and
+    what it hides wholly has no effect on the rest.
     `strength` blends with the input.
     `chroma_strength` does so for colour alone, and follows `strength` unless it is given.
     `sigma`, in levels of 255, is for a model that takes a noise level.
@@ -166,7 +166,7 @@ def denoise(
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
     denoiser = for_photos(open_denoiser(model, threads), blend, sigma, threads)
-    colour = denoise_pixels(denoiser, colour, blend, tone=tone_for(denoiser, colour, alpha))
+    colour, _ = denoise_visible(denoiser, colour, transparent(alpha), blend)
     alpha = alpha_for(colour, alpha)
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])
@@ -174,8 +174,5 @@ def denoise(
     result = (
         to_pillow(colour, alpha) if colour.dtype == np.uint8 else Image.fromarray(colour[..., 0])
     )
-    stale = "transparency", "mp", "mpoffset"
-    result.info = {key: value for key, value in image.info.items() if key not in stale}
-    if isinstance(xmp := result.info.get("xmp"), bytes):
-        result.info["xmp"] = without_parts(xmp)
+    result.info = carried_info(image, result.size)
     return result

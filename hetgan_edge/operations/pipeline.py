@@ -12,16 +12,20 @@ import numpy as np
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.batch import Job
+from hetgan_edge.images.float_range import Window, find_window, not_finite
+from hetgan_edge.images.hidden import either, filled, transparent
 from hetgan_edge.images.photo import Photo
+from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.read import read_photo
 from hetgan_edge.images.resizing import repeated, with_colour
 from hetgan_edge.images.tiff_tags import no_data
 from hetgan_edge.images.write import write_photo
 from hetgan_edge.outputs import make_folder, require_writable
-from hetgan_edge.progress import Progress
+from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.strength import Strength
+from hetgan_edge.runtime.tone import Tone
 
 # A larger photo has the memory to itself.
 MOST_OVERLAPPED_PIXELS = 32_000_000
@@ -43,6 +47,9 @@ def run_jobs(
     """Each job's outcome, in order. A write that has begun ends even if the caller stops."""
     growth = denoiser.engine.signature.scale**2
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        # Their threads start now, because later there may be no memory for a stack.
+        for pool in (reader, writer):
+            pool.submit(int)
         reading: Future[Photo | Outcome] | None = None
         writing: Future[Outcome] | None = None
         for index, job in enumerate(jobs):
@@ -65,6 +72,29 @@ def run_jobs(
                 writing = None
 
 
+def denoise_visible(
+    denoiser: Denoiser,
+    colour: Pixels,
+    hidden: Pixels | None,
+    strength: Strength,
+    progress: Progress = silent,
+    window: Window | None = None,
+) -> tuple[Pixels, Tone | None]:
+    """`hidden` pixels have no effect on the others, and at the same size come back as they were.
+
+    With a `window`, the float values beyond it are kept. The curve that was used is returned too.
+    """
+    whole = colour if hidden is None else filled(colour, hidden)
+    shown = window.inside(whole) if window else whole
+    tone = tone_for(denoiser, shown, None if hidden is None else ~hidden)
+    result = denoise_pixels(denoiser, shown, strength, progress, tone)
+    del shown
+    result = window.restored(result, whole) if window else result
+    if hidden is not None and result.shape == colour.shape:
+        np.copyto(result, colour, where=hidden)
+    return result, tone
+
+
 def _read(job: Job, overwrite: bool) -> Photo | Outcome:
     if os.path.exists(job.output) and not overwrite:
         message = f"{job.output}: exists; pass --overwrite to replace it"
@@ -80,17 +110,21 @@ def _denoise(
     job: Job, photo: Photo, denoiser: Denoiser, strength: Strength, progress: Progress
 ) -> tuple[Job, Photo | Outcome]:
     """The job comes back with anything more that the user should be told."""
-    empty = no_data(photo)
-    tone = tone_for(denoiser, photo.colour, photo.alpha if empty is None else ~empty)
+    scale = denoiser.engine.signature.scale
     try:
-        colour = denoise_pixels(denoiser, photo.colour, strength, progress, tone)
-    except InputError as error:
-        return job, Outcome(job.source, "failed", message=str(error))
-    if empty is not None:
-        scale = denoiser.engine.signature.scale
-        np.copyto(colour, repeated(photo.colour, scale), where=repeated(empty, scale))
-    note = "; ".join(map(str, filter(None, (job.note, tone))))
-    return replace(job, note=note), with_colour(photo, colour)
+        empty = either(no_data(photo), not_finite(photo.colour))
+        hidden = either(empty, transparent(photo.alpha))
+        window = find_window(photo.colour, hidden) if photo.colour.dtype.kind == "f" else None
+        colour, tone = denoise_visible(denoiser, photo.colour, hidden, strength, progress, window)
+        if empty is not None and scale > 1:
+            np.copyto(colour, repeated(photo.colour, scale), where=repeated(empty, scale))
+        result = with_colour(photo, colour)
+    except (InputError, MemoryError) as error:
+        cause = error if isinstance(error, InputError) else "out of memory"
+        message = f"{job.source}: cannot denoise it ({cause})"
+        return job, Outcome(job.source, "failed", message=message)
+    note = "; ".join(map(str, filter(None, (job.note, window != Window() and window, tone))))
+    return replace(job, note=note), result
 
 
 def _write(job: Job, photo: Photo | Outcome) -> Outcome:

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import threading
 import zlib
+from itertools import count
 
 import pytest
 
 import hetgan_edge
+from hetgan_edge.images import encoders
 from hetgan_edge.images.read import read_photo
 from hetgan_edge.operations import pipeline
 from tests.support import photo, save_image
@@ -124,6 +126,28 @@ def test_a_failed_write_leaves_nothing(denoise, tmp_path, monkeypatch, failure):
     monkeypatch.setattr(os, "fsync", fail)
     assert denoise(path)[0] in (2, 130)
     assert listing(tmp_path) == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    "step", ["pipeline.denoise_pixels", "pipeline.with_colour", "encoders.to_pillow"]
+)
+def test_want_of_memory_costs_only_that_photo(denoise, tmp_path, monkeypatch, step):
+    for name in "abc":
+        save_image(tmp_path / "in" / f"{name}.png", PIXELS)
+    module, function = step.split(".")
+    module = {"pipeline": pipeline, "encoders": encoders}[module]
+    real, calls = getattr(module, function), count()
+
+    def failing(*arguments):
+        if next(calls) == 1:
+            raise MemoryError
+        return real(*arguments)
+
+    monkeypatch.setattr(module, function, failing)
+    status, _, errors = denoise(tmp_path / "in", "-o", tmp_path / "out")
+    (line,) = errors.splitlines()
+    assert status == 1 and "b.png" in line and "memory" in line.lower()
+    assert listing(tmp_path / "out") == ["a.png", "c.png"]
 
 
 def test_a_kill_while_writing_leaves_no_final_name(tmp_path):
