@@ -28,7 +28,7 @@ from hetgan_edge.operations.remedies import budget_note, npu_notes, remedies
 from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.operations.simulation import Validation
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.operations.target_export import for_apps, for_target
+from hetgan_edge.operations.target_export import adapted, for_apps
 from hetgan_edge.operations.targeting import choose_target
 from hetgan_edge.outputs import require_writable, write_files
 from hetgan_edge.progress import Progress, silent
@@ -154,7 +154,8 @@ def convert(
 
     def export_as(setting: Setting) -> Export:
         export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
-        return for_target(export, back_end, tile is not None, progress) if back_end else export
+        patches = exporter.quantizer.context.calibration
+        return adapted(export, back_end, tile is not None, progress, patches)
 
     must_denoise = (quantized or limits.any) and not allow_worse
     validation = Validation(exporter(SETTINGS["fp32"]).candidate("tflite"), images, noise)

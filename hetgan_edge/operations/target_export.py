@@ -1,14 +1,16 @@
 """An export in the operators, tile and input types that a target wants."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 
 import onnx
 
 from hetgan_edge.converters.onnx_size import with_size
+from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.exporter import Export
+from hetgan_edge.operations.overflow import Overflow, with_storable_weights, without_overflow
 from hetgan_edge.progress import Progress
 from hetgan_edge.runtime.float_ends import with_float_ends
 from hetgan_edge.targets.catalogue import TARGETS, Target
@@ -26,6 +28,8 @@ MOST_DRAM_BYTES = 256_000_000
 @dataclass(frozen=True)
 class TargetExport(Export):
     """The card names the target."""
+
+    overflow: Overflow = field(default_factory=Overflow)
 
     @property
     def target(self) -> Target:
@@ -57,12 +61,32 @@ class TargetExport(Export):
         return data
 
 
-def for_target(export: Export, target: Target, own_tile: bool, progress: Progress) -> TargetExport:
+def adapted(
+    export: Export,
+    target: Target | None,
+    own_tile: bool,
+    progress: Progress,
+    calibration: Calibration,
+) -> Export:
+    """For `target` if there is one. Otherwise it need only fit its own files."""
+    if target is None:
+        return with_storable_weights(export)
+    return for_target(export, target, own_tile, progress, calibration)
+
+
+def for_target(
+    export: Export,
+    target: Target,
+    own_tile: bool,
+    progress: Progress,
+    calibration: Calibration | None = None,
+) -> TargetExport:
     """With `own_tile`, the user chose the tile, and it stays."""
+    export, overflow = without_overflow(export, target, calibration, progress)
     ends = "float32" if target.float_ends else export.card.tflite_type
     ends = "int16" if target.integer_only and end_grid(export.graph) else ends
     card = export.card.model_copy(update={"target": target.name, "tflite_type": ends})
-    aimed = TargetExport(**vars(replace(export, card=card)))
+    aimed = TargetExport(**vars(replace(export, card=card)), overflow=overflow)
     if target.compiler != "vela":
         return aimed
     progress("Asking Vela for estimates", 0.0)
@@ -78,7 +102,8 @@ def for_apps(export: Export) -> Export:
     """The Android library and the page need an ONNX file of any size."""
     if not (isinstance(export, TargetExport) and export.target.static_onnx):
         return export
-    return Export(**vars(replace(export, card=export.card.model_copy(update={"target": None}))))
+    plain = Export(**{each.name: getattr(export, each.name) for each in fields(Export)})
+    return replace(plain, card=export.card.model_copy(update={"target": None}))
 
 
 def _with_quickest_tile(export: TargetExport, progress: Progress) -> TargetExport:

@@ -70,11 +70,17 @@ def try_on_target(
     checked = check(candidate.denoiser, target)
     verdict = checked.verdict
     summary = {"name": target.name, "file": name, "tile": tile, **asdict(verdict)}
+    overflows = list(export.overflow.failures)
+    summary["overflows"] = overflows
     if not verdict.whole:
         lines = [f"{name}: {target.title} will not take {line}" for line in verdict.refused]
         note = f"{name} does not compile whole for {target.title}, so no model was written."
-        return Outcome(True, lines, [note], summary=summary)
+        return Outcome(True, lines + overflows, [note], summary=summary)
+    if overflows:
+        note = f"{name} could overflow float16 on {target.title}, so no model was written."
+        return Outcome(True, overflows, [note], summary=summary)
     notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
+    notes += export.overflow.notes
     failures, files = [], {}
     if checked.estimate and checked.compiled:
         count = tiles_in_photo(card)

@@ -36,6 +36,11 @@ class Target:
     float_ends: bool = False  # whether an integer file must take and give floats
     static_onnx: bool = False
     has_shuffles: bool = True  # whether it has depth-to-space and space-to-depth
+    float16: Literal["no layers", "float layers", "all layers"] = "no layers"
+
+    def halves(self, integer: bool) -> bool:
+        """Whether it computes a layer in float16, if that layer is `integer` or if it is not."""
+        return self.float16 == "all layers" or (self.float16 == "float layers" and not integer)
 
 
 def _ethos(name: str, macs: int, system: str) -> Target:
@@ -61,7 +66,7 @@ TARGETS = {
     target.name: target
     for target in (
         Target("cpu", "XNNPACK", "tflite", "xnnpack"),
-        Target("gpu", "GPU", "tflite", "gpu", float_ends=True),
+        Target("gpu", "GPU", "tflite", "gpu", float_ends=True, float16="all layers"),
         Target(
             "qualcomm",
             "Qualcomm HTP v75",
@@ -75,6 +80,7 @@ TARGETS = {
                 ("offload_graph_io_quantization", "0"),
             ),
             static_onnx=True,
+            float16="float layers",
         ),
         _ethos("ethos-u65", 256, "Ethos_U65_High_End"),
         _ethos("ethos-u85", 1024, "Ethos_U85_SYS_DRAM_Mid"),
