@@ -51,6 +51,7 @@ def descend(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / warmup, 1) * (1 - step / steps)
     )
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
     for step in range(steps):
         before_step(step / steps)
         noisy, expected = (images.to(training_device()) for images in batches(step))
@@ -60,5 +61,8 @@ def descend(
             errors = (network(noisy) - expected) * 255
             # The logarithm weights patches as PSNR does: an error on a flat one costs the most.
             torch.autograd.backward(errors.square().mean((1, 2, 3)).add(0.1).log().mean())
+        # One gradient that is not finite would turn every parameter into NaN.
+        for gradient in (each.grad for each in parameters if each.grad is not None):
+            gradient.nan_to_num_(0.0, 0.0, 0.0)
         optimiser.step()
         schedule.step()

@@ -31,6 +31,9 @@ WORTHWHILE = 0.9
 # Some networks are far more sensitive on rare images than on usual ones, and bear only small steps.
 BOLDNESS = (1.0, 0.08)
 
+# Training that leaves this many times the error has diverged, and rounding could overflow on it.
+RUINED = 100.0
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -98,12 +101,14 @@ def _robust(context: Context, graph: Graph) -> list[Graph]:
 
 def _fine_tuned(context: Context, start: Graph) -> list[Graph]:
     error, tuned = context.held_out_targets.error, {}
-    enough = WORTHWHILE * error(start)
+    before = error(start)
     for boldness in BOLDNESS:
         graph = fine_tune(start, context.batches, boldness, context.progress)
         tuned[error(graph)] = graph
-        if min(tuned) < enough:
+        if min(tuned) < WORTHWHILE * before:
             break
+    if min(tuned) >= min(RUINED * before, ptq.DIVERGED):
+        return []
     graph = tuned[min(tuned)]
     names = {node.output for node in graph.nodes if node.integer}
     return [ptq.fitted_weights(graph, names, context.patches, context.progress, clipped=True)]
@@ -118,14 +123,13 @@ def _trained(context: Context, graph: Graph) -> list[Graph]:
     return [train_quantized(graph, fixed, context.batches, context.progress)]
 
 
-def _split(context: Context, graph: Graph) -> list[Graph]:
+def _split_clipped(context: Context, graph: Graph) -> list[Graph]:
     """Specks are too rare for the held-out patches to show, so clipping is not weighed on them."""
-    if clips_residual(graph, context.observed):
-        return [split_residual(graph)]
-    if not has_coarse_residual(graph):
-        return []
-    split, error = split_residual(graph), context.held_out.error
-    return [split] if error(split) < WORTHWHILE * error(graph) else []
+    return [split_residual(graph)] if clips_residual(graph, context.observed) else []
+
+
+def _split_coarse(_: Context, graph: Graph) -> list[Graph]:
+    return [split_residual(graph)] if has_coarse_residual(graph) else []
 
 
 MIN_MAX = Pass("Min-max ranges", partial(_min_max, True))
@@ -140,7 +144,9 @@ SEPARABLE = Pass("Separable layers only", _separable)
 ROBUST = Pass("Sensitive layers in float", _robust)
 FINE_TUNING = Pass("Fine-tuning", _fine_tuned, 1.0, trained=True, restarts=True)
 TRAINING = Pass("Training the integers", _trained, 1.0, trained=True)
-SPLIT_RESIDUAL = Pass("Splitting the residual", _split)
+SPLIT_CLIPPED = Pass("Splitting a clipped residual", _split_clipped)
+SPLIT_COARSE = Pass("Splitting a coarse residual", _split_coarse, WORTHWHILE)
+SPLITS = SPLIT_CLIPPED, SPLIT_COARSE
 
 
 def passes_for(setting: Setting) -> tuple[Pass, ...]:
@@ -151,13 +157,13 @@ def passes_for(setting: Setting) -> tuple[Pass, ...]:
     if setting.activation_bits == 16:
         return (WIDE,)
     if setting.trained:
-        return RANGES, TWINS, SIDE_INPUT, ROUNDING, FINE_TUNING, TRAINING, SPLIT_RESIDUAL
+        return RANGES, TWINS, SIDE_INPUT, ROUNDING, FINE_TUNING, TRAINING, *SPLITS
     match setting.activations:
         case "all":
-            return RANGES, TWINS, SIDE_INPUT, ROUNDING, SPLIT_RESIDUAL
+            return RANGES, TWINS, SIDE_INPUT, ROUNDING, *SPLITS
         case "separable":
-            return RANGES, SEPARABLE, ROUNDING, SPLIT_RESIDUAL
+            return RANGES, SEPARABLE, ROUNDING, *SPLITS
         case "robust":
-            return RANGES, ROBUST, ROUNDING, SPLIT_RESIDUAL
+            return RANGES, ROBUST, ROUNDING, *SPLITS
         case "none":
             return (ROUNDING_ONLY,)

@@ -1,8 +1,10 @@
 """The steps of post-training quantization. `quant.passes` puts them in order."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,6 +17,9 @@ from hetgan_edge.quant.regression import corrected
 from hetgan_edge.quant.rounding import round_compensated, round_nearest
 
 CLIPS = (0.0, 0.5, 1.0)
+
+# The error of a graph that gives NaN. Unlike NaN it loses every comparison, and it can be summed.
+DIVERGED = 1e30
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,14 @@ class HeldOut:
     def error(self, graph: ir.Graph) -> float:
         """The mean squared distance from float, in levels of 255."""
         difference = execute.run(graph, self.patches).clamp(0, 1) - self.expected
-        return float(difference.square().mean()) * 255**2
+        error = float(difference.square().mean()) * 255**2
+        return error if math.isfinite(error) and _finite(graph) else DIVERGED
+
+
+def _finite(graph: ir.Graph) -> bool:
+    """A clamp can hide an infinite weight from the output, but not from the steps that follow."""
+    convs = [node.op for node in graph.nodes if isinstance(node.op, ir.Conv)]
+    return all(np.isfinite(values).all() for op in convs for values in (op.weight, op.bias))
 
 
 def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:

@@ -17,7 +17,7 @@ from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant import descent, fine_tuning, ptq, qat
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
-from hetgan_edge.quant.passes import SPLIT_RESIDUAL
+from hetgan_edge.quant.passes import SPLIT_CLIPPED
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.saturation import room
@@ -203,7 +203,7 @@ def test_a_residual_that_its_grid_clips_on_a_rare_pixel_is_split(peak, split):
     tight = ranged(graph, observe(graph, patches))
     tight = ptq.nearest_weights(tight, graph.shapes)
     patches[0, :, 0, 0] = 0.25 + peak
-    result = SPLIT_RESIDUAL(SimpleNamespace(observed=observe(graph, patches)), tight)
+    result = SPLIT_CLIPPED(SimpleNamespace(observed=observe(graph, patches)), tight)
     assert len(result.nodes) == (4 if split else 2)
     assert 255 * (execute.run(result, patches) - 0.25).abs().max() < (1 if split else 16)
 
