@@ -97,9 +97,8 @@ def _shifted(graph: Graph, shifts: Shifts) -> Graph:
                     grids[copy] = replace(grids[name], scale=grids[name].scale * factor)
         op, gain = node.op, gains[node.output]
         if isinstance(op, Conv):
-            op = _scaled(
-                graph, node, op, gain * 2.0 ** shifts.read[node.output, node.inputs[0]], gain
-            )
+            given = 2.0 ** -shifts.read[node.output, node.inputs[0]]
+            op = _scaled(graph, node, op, gain / given, gain)
         node = replace(node, op=op, clamp=(node.clamp[0] * gain, node.clamp[1] * gain))
         nodes[node.output] = rewired([node], copies)[0]
     return replace(graph, nodes=tuple(nodes.values()), grids=grids)

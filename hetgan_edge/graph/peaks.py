@@ -49,7 +49,7 @@ def measure_peaks(graph: Graph, patches: Tensor, tile: Pair) -> dict[str, Peak]:
         return output
 
     peaks[graph.input] = _magnitudes(images)
-    for batch in images.split(BATCH):
+    for batch in torch.split(images, BATCH):
         execute.simulate(graph, batch, operate, execute.on_grids(graph))
     return {
         name: Peak(max(each), float(np.median(each[: len(patches)])), totals[name])
