@@ -70,6 +70,18 @@ def test_crops_show_the_worst_images_once_and_in_every_version(passed):
         assert page.count(f'<img alt="{version}"') == 3
 
 
+def test_the_top_links_to_each_section_and_every_figure_can_show_its_heading(passed):
+    page = passed.files[3].read_text()
+    links = re.findall(r'href="#([\w-]+)"', page.partition("<h2")[0])
+    assert "layers-1" in links and all(page.count(f'id="{link}"') == 1 for link in links)
+    tables = re.findall(r'<table class="figures">(.*?)</table>', page, re.DOTALL)
+    assert tables
+    for table in tables:
+        heading, *rows = table.split("</tr>")[:-1]
+        for row in rows:
+            assert re.findall('data-label="(.*?)"', row) == re.findall("<th>(.*?)</th>", heading)
+
+
 def test_a_file_without_a_reference_still_gets_crops(passed, clean, tmp_path):
     hetgan_edge.validate(passed.files[0], clean, output=tmp_path)
     page = (tmp_path / "report.html").read_text()
