@@ -57,7 +57,7 @@ USES = {
     "SLICE": ([X, [0] * 4, [1, 4, 4, 4]], [1, 4, 4, 4], None),
     "SOFTMAX": ([X], SHAPE, schema.SoftmaxOptionsT(1.0)),
     "SPACE_TO_DEPTH": ([X], [1, 4, 4, 16], schema.SpaceToDepthOptionsT(2)),
-    "SPLIT": ([3, X], SHAPE, schema.SplitOptionsT(1)),
+    "SPLIT": ([3, X], [1, 8, 8, 2], schema.SplitOptionsT(2)),
     "SPLIT_V": ([X, [4], 3], SHAPE, schema.SplitVOptionsT(1)),
     "STRIDED_SLICE": (
         [X, [0] * 4, [1, 4, 4, 4], [1] * 4],
@@ -92,6 +92,10 @@ def one_operator(name, version):
         for each in values
     ]
     output = file.operator(name, version, indices, file.tensor(shape, np.float32), options)
+    if name == "SPLIT":  # LiteRT 2.3's accelerator aborts on a split into one part.
+        file._graph.operators[-1].outputs.append(other := file.tensor(shape, np.float32))
+        total = file.tensor(shape, np.float32)
+        output = file.operator("ADD", 1, [output, other], total, schema.AddOptionsT())
     return file.finish(image, output, {}).hex()
 
 
@@ -101,4 +105,6 @@ def test_the_accelerator_takes_every_version_in_the_table(vulkan):
     cases["not listed"] = one_operator("RELU_0_TO_1", 1)
     command = [sys.executable, "-c", TAKEN]
     reply = subprocess.check_output(command, input=json.dumps(cases), env=vulkan, text=True)
-    assert json.loads(reply) == list(GPU_VERSIONS)
+    # LiteRT 2.3 logs to standard output too.
+    (taken,) = (line for line in reply.splitlines() if line.startswith('["'))
+    assert json.loads(taken) == list(GPU_VERSIONS)

@@ -19,7 +19,8 @@ def keras_as_tflite(path: Path) -> tuple[bytes, Floats, Floats]:
     """The file's bytes, an image, and the model's own output on it."""
     if find_spec("tensorflow") is None:
         raise InputError(
-            f"{path}: reading it needs TensorFlow: pip install 'hetgan-edge[tensorflow]'"
+            f'{path}: reading it needs TensorFlow: pip install ".[tensorflow]" '
+            "in a clone of hetgan-edge"
         )
     with TemporaryDirectory() as folder:
         arguments = [keras_export.__file__, path.absolute(), folder, *PROBE_SIZE]

@@ -14,12 +14,15 @@ class Extra:
     name: str
     distribution: str
     module: str
+    platforms: str = ""  # where it cannot be installed everywhere
 
     @property
     def absence(self) -> str | None:
         """How to install it, if it is missing."""
-        line = f'needs {self.distribution}: pip install "hetgan-edge[{self.name}]"'
-        return None if find_spec(self.module) else line
+        if find_spec(self.module):
+            return None
+        line = f'needs {self.distribution}: pip install ".[{self.name}]" in a clone of hetgan-edge'
+        return f"{line} ({self.platforms})" if self.platforms else line
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,12 @@ TARGETS = {
             "Qualcomm HTP v75",
             "onnx",
             "qnn",
-            Extra("qualcomm", "onnxruntime-qnn", "onnxruntime_qnn"),
+            Extra(
+                "qualcomm",
+                "onnxruntime-qnn",
+                "onnxruntime_qnn",
+                "not for macOS; x86-64 Linux needs glibc 2.35",
+            ),
             (
                 ("soc_model", "57"),  # the Snapdragon 8 Gen 3
                 ("htp_arch", "75"),

@@ -98,14 +98,15 @@ def test_a_file_that_is_not_taken_whole_fails_and_names_its_layers(model, clean,
 def test_a_missing_compiler_gets_its_install_line_first(cli, monkeypatch, tmp_path, name, extra):
     monkeypatch.setattr(catalogue, "find_spec", lambda _: None)
     status, _, errors = cli("convert", "absent.onnx", "--int8", "--target", name, "-o", tmp_path)
-    assert status == 2 and f'pip install "hetgan-edge[{extra}]"' in errors
+    assert status == 2 and f'pip install ".[{extra}]" in a clone' in errors
+    assert ("macOS" in errors and "glibc 2.35" in errors) == (extra == "qualcomm")
     assert f"\n{extra} = [" in (Path(__file__).parents[2] / "pyproject.toml").read_text()
 
 
 def test_inspect_says_why_an_npu_was_not_checked(cli, monkeypatch):
     monkeypatch.setattr(catalogue, "find_spec", lambda _: None)
     lines = {line.split("  ")[0]: line for line in cli("inspect", "hetgan-25")[1].splitlines()}
-    assert 'pip install "hetgan-edge[ethos]"' in lines["Ethos-U65-256"]
+    assert 'pip install ".[ethos]"' in lines["Ethos-U65-256"]
     assert "not checked: its compiler takes .onnx files" in lines["Qualcomm HTP v75"]
 
 
