@@ -14,12 +14,15 @@ class Extra:
     name: str
     distribution: str
     module: str
+    platforms: str = ""  # where it cannot be installed everywhere
 
     @property
     def absence(self) -> str | None:
         """How to install it, if it is missing."""
-        line = f'needs {self.distribution}: pip install "hetgan-edge[{self.name}]"'
-        return None if find_spec(self.module) else line
+        if find_spec(self.module):
+            return None
+        line = f'needs {self.distribution}: pip install ".[{self.name}]" in a clone of hetgan-edge'
+        return f"{line} ({self.platforms})" if self.platforms else line
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Target:
     float_ends: bool = False  # whether an integer file must take and give floats
     static_onnx: bool = False
     has_shuffles: bool = True  # whether it has depth-to-space and space-to-depth
+    float16: Literal["no layers", "float layers", "all layers"] = "no layers"
+
+    def halves(self, integer: bool) -> bool:
+        """Whether it computes a layer in float16, if that layer is `integer` or if it is not."""
+        return self.float16 == "all layers" or (self.float16 == "float layers" and not integer)
 
 
 def _ethos(name: str, macs: int, system: str) -> Target:
@@ -61,13 +69,18 @@ TARGETS = {
     target.name: target
     for target in (
         Target("cpu", "XNNPACK", "tflite", "xnnpack"),
-        Target("gpu", "GPU", "tflite", "gpu", float_ends=True),
+        Target("gpu", "GPU", "tflite", "gpu", float_ends=True, float16="all layers"),
         Target(
             "qualcomm",
             "Qualcomm HTP v75",
             "onnx",
             "qnn",
-            Extra("qualcomm", "onnxruntime-qnn", "onnxruntime_qnn"),
+            Extra(
+                "qualcomm",
+                "onnxruntime-qnn",
+                "onnxruntime_qnn",
+                "not for macOS; x86-64 Linux needs glibc 2.35",
+            ),
             (
                 ("soc_model", "57"),  # the Snapdragon 8 Gen 3
                 ("htp_arch", "75"),
@@ -75,6 +88,7 @@ TARGETS = {
                 ("offload_graph_io_quantization", "0"),
             ),
             static_onnx=True,
+            float16="float layers",
         ),
         _ethos("ethos-u65", 256, "Ethos_U65_High_End"),
         _ethos("ethos-u85", 1024, "Ethos_U85_SYS_DRAM_Mid"),
