@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
+from scoring import noisy_cases
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import hetgan_edge
@@ -97,7 +98,7 @@ def interval(differences: Pixels, digits: int) -> str:
 
 
 def cases_of(images: Images, channels: int) -> list[Case]:
-    return list(images.cases(channels, GaussianNoise()))
+    return list(noisy_cases(images, channels, GaussianNoise()))
 
 
 def draw_crops(columns: dict[str, list[Pixels]], path: Path) -> None:

@@ -9,6 +9,8 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from scoring import noisy_cases
+
 import hetgan_edge
 from hetgan_edge.cards import Training
 from hetgan_edge.data.noise import GaussianNoise
@@ -22,6 +24,7 @@ from hetgan_edge.validation.scores import Scores
 TERMS = {
     "bsd": "BSDS500 without CBSD68 (Martin et al.), non-commercial research and education",
     "cid22": "CID22 (Cloudinary), CC BY-SA 4.0",
+    "gb82": "GB82 (Gianni Rosato), CC0",
     "clic": "CLIC 2025 (Unsplash photographers), Unsplash licence",
     "sidd_train": "SIDD validation blocks (Abdelhamed, Lin and Brown), MIT",
 }
@@ -41,8 +44,8 @@ def main(checkpoint: Path, *folders: Path) -> None:
         kernel.data = kernel.data.half()
     denoiser = hetgan_edge.open_denoiser(network)
     for folder in folders:
-        cases = open_images(folder, "paper").cases(
-            card.layout.channels, card.noise or GaussianNoise()
+        cases = noisy_cases(
+            open_images(folder, "paper"), card.layout.channels, card.noise or GaussianNoise()
         )
         mean = Scores.mean(
             case.reference.measure(denoiser(case.noisy).clip(0, 1)) for case in cases

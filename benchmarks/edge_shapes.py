@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.models.edge import Block, Edge
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
@@ -67,7 +67,7 @@ SHAPES: dict[str, Callable[[], Edge]] = {
 def as_int8(network: Edge, keep_transposed: bool) -> Denoiser:
     for parameter in network.last.parameters():
         nn.init.normal_(parameter, std=0.05)
-    exporter = Exporter(open_source(network), GaussianNoise())
+    exporter = Exporter(as_it_is(open_source(network)))
     export = replace(exporter(SETTINGS["int8-minmax"]), keep_transposed=keep_transposed)
     return export.candidate("tflite", threads=1).denoiser
 

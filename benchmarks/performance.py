@@ -21,6 +21,7 @@ import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.images.pixels import Pixels, pad_to, with_channels
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
@@ -60,7 +61,7 @@ def entries(data: Path, images: Images) -> list[Entry]:
         model = name if card else data / "peers" / f"{name}.onnx"
         shape = card.layout if card else name
         if shape not in quick:
-            export = Exporter(open_source(model), GaussianNoise())(SETTINGS["int8-minmax"])
+            export = Exporter(as_it_is(open_source(model)))(SETTINGS["int8-minmax"])
             quick[shape] = [export.candidate(s, THREADS).denoiser for s in ("tflite", "onnx")]
         scored = hetgan_edge.open_denoiser(model, THREADS)
         noise = card.noise if card and isinstance(card.noise, GaussianNoise) else GaussianNoise()

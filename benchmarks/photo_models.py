@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scoring import mean_psnr
+from scoring import mean_psnr, noisy_cases
 
 import hetgan_edge
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
@@ -31,7 +31,7 @@ def figures(data: Path, name: str) -> Iterator[str]:
     int8, exact = hetgan_edge.open_denoiser(name), export_float(name).candidate("tflite").denoiser
     for folder in "polyu", "sidd_test":
         rows = []
-        for case in open_images(data / "real" / folder).cases(3, NO_NOISE):
+        for case in noisy_cases(open_images(data / "real" / folder), 3, NO_NOISE):
             images, clean = (case.noisy, exact(case.noisy), int8(case.noisy)), case.clean * 1.0
             rows.append(
                 [*(psnr(clean, x) for x in images), *(detail_kept(clean, x) for x in images)]

@@ -8,6 +8,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+from scoring import noisy_cases
 
 import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
@@ -37,7 +38,9 @@ def compare(name: str, ours: tuple[float, ...], theirs: tuple[float, ...], limit
 def main(data: Path) -> bool:
     results = []
     for (name, sigma), row in NOISY_ROWS.items():
-        cases = open_images(data / "test" / name, "paper").cases(3, GaussianNoise(sigma=sigma))
+        cases = noisy_cases(
+            open_images(data / "test" / name, "paper"), 3, GaussianNoise(sigma=sigma)
+        )
         scores = Scores.mean(case.reference.measure(case.noisy) for case in cases)
         results.append(compare(f"{name}, sigma {sigma}:", astuple(scores), row, 0.002))
     for name, psnr in PEERS.items():

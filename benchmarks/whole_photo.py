@@ -19,9 +19,9 @@ from PIL import Image
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.images.pixels import Pixels, pad_to
 from hetgan_edge.operations.exporter import Exporter, export_float
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
@@ -95,7 +95,7 @@ def share_of_peak(tile: Pixels) -> None:
     wide = nn.Sequential(
         *(nn.Conv2d(a, b, 3, padding=1) for a, b in ((3, 192), (192, 192), (192, 3)))
     )
-    export = Exporter(open_source(wide), GaussianNoise())(SETTINGS["int8-minmax"])
+    export = Exporter(as_it_is(open_source(wide)))(SETTINGS["int8-minmax"])
 
     def rate(denoiser: Denoiser, pixels: Pixels) -> float:
         macs = denoiser.engine.macs_per_pixel * pixels[..., 0].size

@@ -10,12 +10,13 @@ import torch
 
 from device_tests.support import with_libraries
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.models.weights import FAMILIES
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.outputs import write_files
 from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.tasks.declared import Declared
 from tests.conftest import clean, cli, data, model  # noqa: F401
 from tests.random_models import BLOCKS, conv, seq
 from tests.support import Net, export
@@ -32,7 +33,7 @@ def source_of(family):
     torch.manual_seed(0)
     body = seq(conv(3), *(BLOCKS[name]() for name in SCALING), conv(8, 3))
     network = Net(lambda m, x: x - m.a(x), a=body)
-    return Source(family, read_onnx(export(network), family), None, "")
+    return Source(family, read_onnx(export(network), family), Declared(), "")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,7 +61,7 @@ def _is_up(interface):
 @cache
 def export_of(family):
     source = source_of(family)
-    exporter = Exporter(source, source.noise or GaussianNoise())
+    exporter = Exporter(as_it_is(source))
     exporter.tile = (max(64, 2 * exporter.geometry.halo + 4 * exporter.geometry.stride),) * 2
     return exporter(SETTINGS["int8-ptq"], "int8")
 

@@ -13,10 +13,10 @@ from torch import nn
 
 import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.data.noise import GaussianNoise, SensorNoise
+from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, SensorNoise
 from hetgan_edge.operations import simulation
 from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.options import choose_noise
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_target
 from hetgan_edge.progress import silent
@@ -25,6 +25,7 @@ from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.catalogue import TARGETS
 from hetgan_edge.targets.check import check
 from hetgan_edge.targets.htp import HtpEngine, HtpError, open_htp
+from hetgan_edge.tasks.denoise import USUAL_LEVELS
 from hetgan_edge.validation.evaluate import evaluate
 from hetgan_edge.validation.protocols import open_images
 from tests.converters.conftest import little_calibration  # noqa: F401
@@ -49,7 +50,9 @@ def simulator_loss(exported, noise, side=96):
     with open_htp(TARGETS["qualcomm"]) as htp:
         npu = replace(cpu, denoiser=Denoiser(HtpEngine(contents, name, htp), name, contents))
         crops = replace(images, samples=images.samples[:2], crop=side)
-        ours, theirs = evaluate([cpu, npu], crops, noise).rows
+        ours, theirs = evaluate(
+            [cpu, npu], crops, replace(exported.calibration.task, noise=noise)
+        ).rows
     print("dB lost:", ours.psnr - theirs.psnr, "dB apart:", theirs.agreement)
     assert theirs.agreement > 40
     return ours.psnr - theirs.psnr
@@ -67,15 +70,15 @@ def test_each_familys_default_file_scores_on_the_simulator_as_on_the_cpu(int8_ex
 @pytest.mark.parametrize("file", ["xlsr_x3.onnx", "ffdnet_two_inputs.onnx"])
 def test_published_models_compile_whole_and_score_as_on_the_cpu(data, file):
     source = open_source(data / "zoo" / file)
-    noise = choose_noise(None, None, file, [], source.graph.signature)
-    exported = Exporter(source, noise)(SETTINGS["int8-minmax"])
+    noise = USUAL_LEVELS if source.graph.signature.takes_level else NO_NOISE
+    exported = Exporter(as_it_is(source, noise))(SETTINGS["int8-minmax"])
     assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
     assert abs(simulator_loss(exported, noise)) <= 0.02
 
 
 def test_a_published_raw_model_compiles_whole_and_scores_as_on_the_cpu(data):
     source, noise = open_source(data / "zoo/pmrid.onnx"), SensorNoise(shot=(0.004, 0.004))
-    exported = Exporter(source, noise, tile=1008)(SETTINGS["int8-ptq"])
+    exported = Exporter(as_it_is(source, noise), tile=1008)(SETTINGS["int8-ptq"])
     assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
     assert abs(simulator_loss(exported, noise, side=192)) <= 0.02
 

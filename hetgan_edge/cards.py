@@ -7,8 +7,9 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 
 from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import blaming
+from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.records import Record
-from hetgan_edge.signature import Signature
+from hetgan_edge.signature import Signature, TaskName
 
 # The metadata key under which safetensors, ONNX and TFLite files hold their card.
 CARD_KEY = "hetgan_edge"
@@ -98,55 +99,26 @@ class WeightsCard(Record):
     scores: dict[str, dict[str, float]] = Field(default_factory=dict)
 
 
-Range = Literal["0:1", "0:255", "-1:1"]
-Prediction = Literal["image", "noise", "correction"]
-
-
-class Convention(Record):
-    """How a source takes and gives pixels. It subtracts a noise, and adds a correction."""
-
-    range: Range = "0:1"
-    predicts: Prediction = "image"
-    bgr: bool = False
-
-    @property
-    def shift(self) -> float:
-        """The value of black."""
-        return float(self.range.partition(":")[0])
-
-    @property
-    def scale(self) -> float:
-        return float(self.range.partition(":")[2]) - self.shift
-
-    @property
-    def weights(self) -> tuple[int, int]:
-        """What the source's input and its output are multiplied by, to sum to the image."""
-        return {"image": (0, 1), "noise": (1, -1), "correction": (1, 1)}[self.predicts]
-
-    def __str__(self) -> str:
-        habits = {
-            f"takes pixels from {self.range.replace(':', ' to ')}": self.range != "0:1",
-            "takes BGR": self.bgr,
-            f"predicts the {self.predicts}": self.predicts != "image",
-        }
-        return " and ".join(habit for habit, held in habits.items() if held)
-
-
 class Quality(Record):
-    """One file's scores, and what it loses against float."""
+    """One file's scores, and what it loses against float.
+
+    With no references, the scores are against the float model's output, and there is no drop.
+    """
 
     psnr: float
     ssim: float
     vif: float
     fsim: float
-    psnr_drop: float
+    psnr_drop: float | None
 
 
 class FileCard(Record):
     """The card beside and inside exported files. `docs/files.md` describes each key."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
+    task: TaskName | None = None
+    recognised: bool = True
     precision: str
     setting: str
     channels: int = Field(ge=1)
@@ -164,8 +136,9 @@ class FileCard(Record):
     noise: Noise | None
     source_sha256: str
     target: str | None = None
-    source_convention: Convention | None = None
+    source_convention: Preprocessing | None = None
     calibrated_on: str | None = None
+    calibrated_range: dict[str, tuple[float, float]] | None = None
     validated_on: str | None = None
     quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)
     signature: Signature | None = None
@@ -175,13 +148,18 @@ class FileCard(Record):
         """The height and width."""
         return self.tile, self.tile_width or self.tile
 
+    @property
+    def exact_halo(self) -> bool:
+        return not self.global_reach and self.halo >= self.receptive_radius
+
     @model_serializer(mode="wrap")
-    def _without_a_plain_signature(self, serialise: SerializerFunctionWrapHandler) -> Any:
-        """An app can then refuse any card that has the key."""
+    def _in_the_oldest_format_that_fits(self, serialise: SerializerFunctionWrapHandler) -> Any:
+        """Readers of format 1 may not know `signature`, `fill` and `tile_width`."""
         fields = serialise(self)
         if self.signature is None:
             fields.pop("signature", None)
-        return fields
+        needs_2 = self.signature or self.tile_width or self.fill != "symmetric"
+        return fields | {"format": 2 if needs_2 else 1}
 
     @model_validator(mode="after")
     def _channels_agree(self) -> Self:

@@ -4,16 +4,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hetgan_edge.records import Record
 
 LARGEST_SCALE = 8
 
-Kind = Literal["denoiser", "upscaler", "noise level", "raw", "arrays"]
-
-# Channels and scale: the same planes, RGB at twice their size, or that RGB not yet shuffled.
-FROM_RAW = ((4, 1), (3, 2), (12, 1))
+TaskName = Literal["denoise", "upscale", "raw", "other"]
 
 
 class Input(Record):
@@ -31,19 +28,30 @@ class Signature(Record):
     """The output's sides are `scale` times the first input's.
 
     Graphs, engines and data pass the inputs as one image, with their channels stacked in order.
+    If `deep`, they are more than 8-bit pixels, so all files hold them as floats. Unless that is
+    stated, all but grey and RGB photos are.
     """
 
     inputs: tuple[Input, ...] = Field(min_length=1)
     output_channels: int = Field(ge=1)
-    scale: int = Field(1, ge=1, le=LARGEST_SCALE)
+    scale: int = Field(default=1, ge=1, le=LARGEST_SCALE)
+    deep: bool = False
+
+    @model_validator(mode="after")
+    def _deep_unless_photos(self) -> Self:
+        if "deep" not in self.model_fields_set:
+            object.__setattr__(self, "deep", not (self.maps_photos or self.takes_level))
+        return self
 
     @classmethod
     def of(cls, channels: int, output_channels: int | None = None, scale: int = 1) -> Self:
-        """Of a model with one input. One channel more than it gives is a plane of noise level."""
-        output_channels = output_channels or channels
-        plane = (channels, output_channels, scale) in ((2, 1, 1), (4, 3, 1))
-        inputs = Input(name="noisy", channels=channels - plane), SIGMA
-        return cls(inputs=inputs[: 1 + plane], output_channels=output_channels, scale=scale)
+        """Of a model with one input."""
+        inputs = (Input(name="noisy", channels=channels),)
+        return cls(inputs=inputs, output_channels=output_channels or channels, scale=scale)
+
+    @classmethod
+    def with_level(cls, channels: int) -> Self:
+        return cls(inputs=(Input(name="noisy", channels=channels), SIGMA), output_channels=channels)
 
     @property
     def channels(self) -> int:
@@ -51,20 +59,32 @@ class Signature(Record):
         return self.inputs[0].channels
 
     @property
-    def kind(self) -> Kind:
-        others = [(each.channels, each.uniform) for each in self.inputs[1:]]
-        if self.channels == self.output_channels in (1, 3):
-            if not others:
-                return "denoiser" if self.scale == 1 else "upscaler"
-            if others == [(1, True)] and self.scale == 1:
-                return "noise level"
-        raw = self.channels == 4 and not others and (self.output_channels, self.scale) in FROM_RAW
-        return "raw" if raw else "arrays"
+    def stacked(self) -> tuple[int, int, int]:
+        """The channels of all inputs and of the output, and the scale. Data needs no more."""
+        return sum(each.channels for each in self.inputs), self.output_channels, self.scale
 
     @property
-    def deep(self) -> bool:
-        """Whether its values are more than 8-bit pixels, so that all files hold them as floats."""
-        return self.kind in ("raw", "arrays")
+    def maps_photos(self) -> bool:
+        """Whether it takes only a grey or RGB image, and gives the same channels."""
+        return len(self.inputs) == 1 and self.channels == self.output_channels in (1, 3)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an app needs to know no more than its channels."""
+        return self.maps_photos and self.scale == 1
+
+    @property
+    def has_extra_plane(self) -> bool:
+        """Whether it takes one channel more than the grey or RGB image that it gives."""
+        return self.stacked in ((2, 1, 1), (4, 3, 1)) and self.channels >= self.output_channels
+
+    @property
+    def takes_level(self) -> bool:
+        """Whether that channel is one value for the whole image."""
+        return self.has_extra_plane and self.inputs[-1].uniform
+
+    def stored_as(self, deep: bool) -> Self:
+        return self.model_copy(update={"deep": deep})
 
     def output_shape(self, height: int, width: int) -> tuple[int, int, int]:
         return height * self.scale, width * self.scale, self.output_channels

@@ -2,10 +2,12 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from hetgan_edge.cli.app import main
+from hetgan_edge.tasks.denoise import Denoise
 from tests.support import photo, save_checkpoint, save_image, small_onnx
 
 # The tests' tensors are too small for a second thread to help.
@@ -51,3 +53,18 @@ def cli(monkeypatch, capfd):
         return stop.value.code or 0, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def noise_rounded_apart(monkeypatch):
+    """As on another CPU, a few noisy values are one level off."""
+    exact = Denoise.example
+
+    def example(*arguments):
+        noisy, clean = exact(*arguments)
+        if noisy.dtype == np.uint8:
+            noisy = noisy.copy()
+            noisy.flat[7::25_000] ^= 1
+        return noisy, clean
+
+    monkeypatch.setattr(Denoise, "example", example)

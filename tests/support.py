@@ -13,9 +13,13 @@ from hetgan_edge.cards import HetGANLayout, WeightsCard
 from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.graph.execute import run
-from hetgan_edge.models.weights import build_network, serialise_weights
+from hetgan_edge.models.weights import build_network, load_network, serialise_weights
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import Source
+from hetgan_edge.signature import Signature
+from hetgan_edge.tasks.declared import Declared
+from hetgan_edge.tasks.denoise import Denoise
 
 
 def photo(height, width, seed=0):
@@ -85,6 +89,11 @@ def smoother(channels=3):
     return Net(lambda m, x: x + m.last(m.first(x).relu()), first=first, last=last)
 
 
+def blind_to_brightness():
+    """A denoiser for sigma 25 that sees only differences, so that no range suits it best."""
+    return load_network("hetgan-mse-25")
+
+
 def small_onnx(path, channels=3):
     onnx.save(export(smoother(channels), (1, channels, 24, 32)), path)
     return path
@@ -107,8 +116,12 @@ def save_checkpoint(path):
     return path
 
 
+def denoising(noise, channels=3):
+    return Denoise(Signature.of(channels), noise)
+
+
 def exporter_for(graph, tile=None):
-    return Exporter(Source("test", graph, None, "0" * 64), GaussianNoise(), tile=tile)
+    return Exporter(as_it_is(Source("test", graph, Declared(), "0" * 64)), tile=tile)
 
 
 def execute(graph, image):

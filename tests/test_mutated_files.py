@@ -132,5 +132,5 @@ def test_baselines(model, clean, tmp_path):
 
 
 def test_a_newer_format_asks_for_a_newer_release():
-    with pytest.raises(hetgan_edge.InputError, match="format 2, which needs a newer"):
-        FileCard.parse({"format": 2, "novel": 1}, "card")
+    with pytest.raises(hetgan_edge.InputError, match="format 3, which needs a newer"):
+        FileCard.parse({"format": 3, "novel": 1}, "card")

@@ -83,7 +83,8 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
                                   metadata, ort->allocator, "hetgan_edge", &card));
     ort->api->ReleaseModelMetadata(metadata);
     if (!card) return read && fail(path, "has no card; make it with hetgan-edge convert");
-    const bool known = number(card, "\"format\":") == 1;
+    const int format = number(card, "\"format\":");
+    const bool known = format == 1 || format == 2;
     const bool plain = !has(card, "\"signature\":", "{");
     model->channels = ort->channels = number(card, "\"channels\":");
     model->tile = number(card, "\"tile\":");

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from importlib.util import find_spec
 
 import typer
@@ -33,6 +34,7 @@ for command in (
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: say_error(f"warning: {message}")
     try:
         app(prog_name="hetgan-edge")
     except (InputError, TrainingDivergedError) as error:

@@ -7,7 +7,9 @@ import hetgan_edge
 from hetgan_edge.cli.printing import (
     AllowWorse,
     JsonFlag,
+    MinAgreement,
     Sigma,
+    Task,
     finish,
     say,
     say_json,
@@ -37,9 +39,35 @@ def convert(
     name: Annotated[
         str | None, typer.Option(help="What to call the files. [default: the model's name]")
     ] = None,
+    task: Task = None,
     value_range: Annotated[
-        Literal["0:1", "0:255", "-1:1"] | None,
-        typer.Option("--range", help="The model's black and white. [default: found by trying]"),
+        str | None,
+        typer.Option(
+            "--range",
+            metavar="LOW:HIGH",
+            help="The model's black and white. [default: found by trying]",
+        ),
+    ] = None,
+    output_range: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOW:HIGH",
+            help="The same for its output, if that differs. [default: found by trying]",
+        ),
+    ] = None,
+    mean: Annotated[
+        str | None,
+        typer.Option(metavar="R,G,B", help="Subtracted from pixels, in --range's units."),
+    ] = None,
+    std: Annotated[
+        str | None, typer.Option(metavar="R,G,B", help="What they are then divided by.")
+    ] = None,
+    ycbcr: Annotated[
+        bool | None,
+        typer.Option(
+            "--ycbcr/--no-ycbcr",
+            help="Whether it works in JPEG's YCbCr. [default: found by trying]",
+        ),
     ] = None,
     predicts: Annotated[
         Literal["image", "noise", "correction"] | None,
@@ -60,6 +88,7 @@ def convert(
         float | None,
         typer.Option(help="The PSNR that may be lost, in dB. [default: 0.1 with --int8]"),
     ] = None,
+    min_agreement: MinAgreement = None,
     allow_mixed: Annotated[
         bool,
         typer.Option("--allow-mixed", help="Let sensitive layers stay float to meet --max-drop."),
@@ -112,14 +141,20 @@ def convert(
             output,
             name=name,
             value_range=value_range,
+            output_range=output_range,
+            mean=mean,
+            std=std,
+            ycbcr=ycbcr,
             predicts=predicts,
             bgr=bgr,
             calib=calib,
             val=val,
+            task=task,
             sigma=sigma,
             max_drop=max_drop,
             allow_mixed=allow_mixed,
             keep_float=keep_float or (),
+            min_agreement=min_agreement,
             allow_worse=allow_worse,
             clean_targets=clean_targets,
             target=target,

@@ -35,7 +35,7 @@ def _file(found: "Inspection") -> Lines:
     height, width = (side or "any" for side in found.input_size)
     yield "file", f"{found.file}, {found.size_bytes / 1000:.0f} kB"
     yield "input", f"{found.input_type}, {found.channels} channels, height {height}, width {width}"
-    if found.signature.kind != "denoiser":
+    if not found.signature.is_plain:
         yield "signature", str(found.signature)
     yield "operators", ", ".join(f"{count} {name}" for name, count in found.operators.items())
     yield "MACs a pixel", f"{found.macs_per_pixel:,}"

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,11 +19,23 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON
 Sigma = Annotated[
     str | None,
     typer.Option(
-        metavar="S|LOW:HIGH", help="Gaussian noise, in levels of 255. [default: the model's]"
+        metavar="S|LOW:HIGH",
+        help="Gaussian noise, in levels of 255. [default: the model's, or measured]",
     ),
 ]
 AllowWorse = Annotated[
-    bool, typer.Option("--allow-worse", help="Pass a model that does not beat its noisy input.")
+    bool, typer.Option("--allow-worse", help="Pass a model that does not beat its input.")
+]
+Task = Annotated[
+    Literal["denoise", "upscale", "raw", "other"] | None,
+    typer.Option(help="What the model is for. [default: found by trying]"),
+]
+MinAgreement = Annotated[
+    float | None,
+    typer.Option(
+        metavar="DB",
+        help="The least PSNR against float's output. [default: 42, where a drop shows too little]",
+    ),
 ]
 Threads = Annotated[int | None, typer.Option(help="[default: all cores]")]
 
@@ -79,8 +91,8 @@ def say_report(report: "Report") -> None:
                 say(title)
                 say_table(rows, left=2)
         say()
-    for note in report.notes:
-        say(note)
+    for line in *report.notes, *report.verdict:
+        say(line)
 
 
 def finish(report: "Report") -> None:

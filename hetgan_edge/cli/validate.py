@@ -8,7 +8,9 @@ from hetgan_edge.cli.printing import (
     MODEL_HELP,
     AllowWorse,
     JsonFlag,
+    MinAgreement,
     Sigma,
+    Task,
     finish,
     say,
     say_json,
@@ -27,6 +29,7 @@ def validate(
             help="Clean images, noisy and clean pairs, or .npz. [default: scikit-image's]"
         ),
     ] = None,
+    task: Task = None,
     sigma: Sigma = None,
     protocol: Annotated[
         Literal["device", "paper"], typer.Option(help="8-bit noise and output, or unclipped float.")
@@ -43,6 +46,7 @@ def validate(
     max_ssim_drop: Drop = None,
     max_vif_drop: Drop = None,
     max_fsim_drop: Drop = None,
+    min_agreement: MinAgreement = None,
     allow_worse: AllowWorse = False,
     baseline: Annotated[
         Path | None,
@@ -59,11 +63,13 @@ def validate(
         report = hetgan_edge.validate(
             models,
             data,
+            task=task,
             sigma=sigma,
             protocol=protocol,
             settings=settings,
             calib=calib,
             max_drop={name: limit for name, limit in drops.items() if limit is not None},
+            min_agreement=min_agreement,
             allow_worse=allow_worse,
             baseline=baseline,
             output=output,

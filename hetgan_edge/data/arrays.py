@@ -1,8 +1,9 @@
 """The user's own inputs as `.npz` files, keyed by input name, with an optional `clean`."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -19,14 +20,19 @@ MOST_BYTES = 2_000_000_000
 # Noise takes an image past white, but not this far.
 BRIGHTEST = 4
 
+T = TypeVar("T")
+# What a model is given, and what it should give back if that is known.
+Example = tuple[Pixels, Pixels | None]
+
 
 @dataclass(frozen=True)
 class Arrays(Sample):
-    """One `.npz` file. Like a pair, it brings its own noise."""
+    """One `.npz` file. Like a pair, it brings its own noise. A `share` is set by `split`."""
 
     has_clean: bool = False
+    share: Literal["all", "most", "rest"] = "all"
 
-    def examples(self, signature: Signature) -> list[tuple[Floats, Floats | None]]:
+    def examples(self, signature: Signature) -> list[Example]:
         """For each of its batch: the inputs, stacked as one image, and the clean image."""
         with (
             blaming(self.clean, "not a usable .npz file"),
@@ -34,9 +40,33 @@ class Arrays(Sample):
         ):
             reader = _Reader(self.clean, dict(file), signature)
             given = reader.inputs()
-            if not self.has_clean:
-                return [(each, None) for each in given]
-            return list(zip(given, reader.clean(given), strict=True))
+            clean = reader.clean(given) if self.has_clean else [None] * len(given)
+        examples: list[Example] = list(zip(given, clean, strict=True))
+        if self.share == "all":
+            return examples
+        halves = _one_in_four(examples) if examples[1:] else self._by_rows(examples[0], signature)
+        return halves[self.share == "rest"]
+
+    def _by_rows(self, example: Example, signature: Signature) -> tuple[list[Example], ...]:
+        given, clean = example
+        if not (cut := len(given) * 3 // 4):
+            raise InputError(f"{self.clean}: is too small to validate on as well; pass --val")
+        inputs = np.split(given, [cut])
+        outputs = [None, None] if clean is None else np.split(clean, [cut * signature.scale])
+        return tuple([half] for half in zip(inputs, outputs, strict=True))
+
+
+def split(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """About three quarters of the data, and the rest. One `.npz` file is divided within."""
+    if len(samples) == 1 and isinstance(only := samples[0], Arrays):
+        return [replace(only, share="most")], [replace(only, share="rest")]
+    return _one_in_four(samples)
+
+
+def _one_in_four(items: list[T]) -> tuple[list[T], list[T]]:
+    """Counted from the last, so that there always is one."""
+    left = range(len(items), 0, -1)
+    return [x for x, n in zip(items, left, strict=True) if n % 4 != 1], items[::-4][::-1]
 
 
 def open_samples(path: Path) -> list[Sample]:
@@ -44,7 +74,7 @@ def open_samples(path: Path) -> list[Sample]:
     files = list_files(path, lambda *_: None) if path.is_dir() else [path]
     archives = [file for file in files if file.suffix.lower() == ".npz"]
     if not archives or any(file.suffix.lower() in FORMATS for file in files):
-        return list_samples(path)
+        return list_samples(path, scaled=True)
     samples = [_listed(file, path if path.is_dir() else path.parent) for file in archives]
     for sample in samples:
         if sample.has_clean != samples[0].has_clean:
@@ -78,7 +108,7 @@ class _Reader:
 
     def inputs(self) -> Floats:
         inputs, keys = self.signature.inputs, self._keys()
-        if len(keys) < len(inputs):  # The noise level is a plane of the one array.
+        if len(keys) < len(inputs):  # The noise level or map is a plane of the one array.
             inputs = (Input(name=keys[0], channels=self.signature.channels + 1),)
         parts = [
             self._uniform(key, each.channels) if each.uniform else self._image(key, each.channels)
@@ -110,10 +140,11 @@ class _Reader:
         names = [each.name for each in self.signature.inputs]
         if self.arrays.keys() >= set(names):
             return names
+        if self.signature.has_extra_plane and len(given := self.arrays.keys() - set(RESERVED)) == 1:
+            return list(given)
         keys = sorted(self.arrays.keys() - set(RESERVED), key=lambda key: -self.arrays[key].size)
-        if (len(names) == 1 or self.signature.kind == "noise level") and 0 < len(keys) <= len(
-            names
-        ):
+        one_image = len(names) == 1 or self.signature.takes_level
+        if one_image and 0 < len(keys) <= len(names):
             return keys
         raise InputError(
             f"{self.path}: has the keys {sorted(self.arrays)}, but the model takes {names}"
@@ -122,7 +153,7 @@ class _Reader:
     def _image(self, key: str, channels: int) -> Floats:
         values = self._scaled(key)
         if values.ndim == 2:
-            mosaic = self.signature.kind == "raw" and channels == 4
+            mosaic = self.signature.deep and self.signature.stacked[0] == channels == 4
             values = packed(even(values[..., None])) if mosaic else values[..., None]
         values = values[None] if values.ndim == 3 else values
         if values.ndim != 4 or not values.size or channels not in values.shape[1::2]:
@@ -134,7 +165,7 @@ class _Reader:
 
     def _uniform(self, key: str, channels: int) -> Floats:
         values = self.arrays[key]
-        levels = self.signature.kind == "noise level" and values.dtype.kind in "iu"
+        levels = self.signature.takes_level and values.dtype.kind in "iu"
         return self._finite(key, values / 255 if levels else values).reshape(-1, 1, 1, channels)
 
     def _scaled(self, key: str) -> Floats:

@@ -24,8 +24,9 @@ def packed(image: Pixels) -> Pixels:
 
 def sensor_planes(photo: Pixels) -> Floats:
     """The light that a sensor would have measured, from an RGB photo of even sides."""
-    planes: Floats = to_float(packed(photo)[..., SAMPLED]) ** np.float32(GAMMA)
-    return planes
+    # CPUs round a power of float32 apart, and one changed count would change all later noise.
+    light = np.power(to_float(packed(photo)[..., SAMPLED]), np.float32(GAMMA), dtype=np.float64)
+    return light.astype(np.float32)
 
 
 def developed(planes: Floats) -> Floats:

@@ -1,8 +1,10 @@
 """Data folders: clean images, or noisy and clean pairs as data sets ship them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from hetgan_edge.data.noise_floor import differ_in_noise, same_scene
 from hetgan_edge.data.pair_names import (
@@ -13,11 +15,12 @@ from hetgan_edge.data.pair_names import (
     look_alikes,
     named_as_noisy,
     parse_name,
+    role,
 )
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.find import find_images
-from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.images.read import read_pixels, read_size
+from hetgan_edge.images.pixels import Pixels, white
+from hetgan_edge.images.read import read_photo, read_pixels, read_size
 
 HOW_TO_PAIR = "a pair's paths must differ only in words such as noisy and clean"
 # Images are decoded only where names leave a doubt, and then only a few.
@@ -26,12 +29,16 @@ MOST_COMPARED = 3
 
 @dataclass(frozen=True)
 class Sample:
-    """A clean image on disk, with its noisy partner if it has one."""
+    """A clean image on disk, with its noisy partner if it has one.
+
+    `size` is the clean image's, and `scale` times its partner's, or else `scale` is 0.
+    """
 
     name: str
     size: tuple[int, int]
     clean: Path
     noisy: Path | None = None
+    scale: int = field(default=1, kw_only=True)
 
     @property
     def paths(self) -> list[Path]:
@@ -39,12 +46,35 @@ class Sample:
 
     def read(self, channels: int) -> list[Pixels]:
         """The clean image and then, for a pair, the noisy one."""
-        return [read_pixels(path, channels) for path in self.paths]
+        return [read_planes(path, channels) for path in self.paths]
 
 
-def list_samples(folder: Path) -> list[Sample]:
-    """Every sample under `folder`, in name order. All are pairs, or none is."""
-    halves = {p.name.lower(): p for p in folder.glob("*") if p.is_dir()}
+def read_planes(path: Path, channels: int) -> Pixels:
+    """Grey or RGB pixels, and alpha too if `channels` is 2 or 4."""
+    if channels % 2:
+        return read_pixels(path, channels)
+    colour, alpha = read_pixels(path, channels - 1), read_photo(path).alpha
+    opaque = np.full_like(colour[..., :1], white(colour.dtype))
+    return np.dstack([colour, opaque if alpha is None else alpha])
+
+
+def list_samples(folder: Path, scaled: bool = False) -> list[Sample]:
+    """Every sample under `folder`, in name order. All are pairs, or none is.
+
+    If `scaled`, a pair's clean image may be a whole number of times as large as its partner.
+    """
+    samples = _samples(folder)
+    for sample in samples:
+        if sample.noisy and not (sample.scale == 1 or (scaled and sample.scale)):
+            (height, width), other = sample.size, read_size(sample.noisy)
+            raise InputError(
+                f"{sample.noisy}: is {other[1]}x{other[0]}, but {sample.clean} is {width}x{height}"
+            )
+    return samples
+
+
+def _samples(folder: Path) -> list[Sample]:
+    halves = {role(p): p for p in folder.glob("*") if p.is_dir()}
     if {"noisy", "clean"} <= halves.keys():
         return _in_halves(folder, halves["clean"], halves["noisy"])
     names = _names(folder, find_images(folder))
@@ -132,7 +162,7 @@ def _show_one_scene(first: Path, second: Path, noisier: bool = False) -> bool:
 
 
 def _pair(clean: Path, noisy: Path, root: Path) -> Sample:
-    (height, width), other = read_size(clean), read_size(noisy)
-    if other != (height, width):
-        raise InputError(f"{noisy}: is {other[1]}x{other[0]}, but {clean} is {width}x{height}")
-    return Sample(clean.relative_to(root).as_posix(), (height, width), clean, noisy)
+    size, (height, width) = read_size(clean), read_size(noisy)
+    scale = size[0] // height
+    scale = scale if size == (scale * height, scale * width) else 0
+    return Sample(clean.relative_to(root).as_posix(), size, clean, noisy, scale=scale)

@@ -24,8 +24,6 @@ FONTS = (
 CHARACTERS = list(string.ascii_lowercase * 3 + string.ascii_uppercase + string.digits * 2)
 CHARACTERS += list(".,:;()-+/%" + " " * 16)
 
-PATTERN_SHARE = 0.3
-
 Colour = tuple[int, int, int]
 
 
@@ -37,9 +35,7 @@ def graphic(side: int, rng: np.random.Generator) -> Floats:
     for _ in range(rng.choice((0, 0, 3, 12))):
         _draw_shape(ImageDraw.Draw(canvas), side * scale, _ink(paper, rng), rng)
     canvas = canvas.reduce(scale)
-    if patterned := rng.random() < PATTERN_SHARE:
-        _draw_pattern(canvas, paper, rng)
-    if rng.random() < (0.1 if patterned else 0.85):
+    if rng.random() < 0.85:
         _draw_text(ImageDraw.Draw(canvas), side, paper, rng)
     image = to_float(np.asarray(canvas))
     if rng.random() < 0.25:  # As a camera would see it: soft, and unevenly lit.
@@ -93,28 +89,6 @@ def _draw_shape(
             ends = ends if rng.random() < 0.5 else points[:2]
             for index in range(rng.integers(2, 12)):
                 draw.line((ends + index * step).ravel().tolist(), ink, 1)
-
-
-def _draw_pattern(canvas: Image.Image, paper: Colour, rng: np.random.Generator) -> None:
-    """Two colours, mostly black and white, packed as densely as noise is."""
-    side, cell = canvas.width, int(rng.choice((1, 1, 2, 2, 3, 4, 5, 6, 8, 12)))
-    rows, columns = (np.indices((side, side)) + rng.integers(cell, size=(2, 1, 1))) // cell
-    match rng.integers(6):
-        case 0:  # A checkerboard.
-            bits = (rows + columns) % 2 == 0
-        case 1:  # A bar code.
-            bits = (rng.random(side + 1) < 0.5)[rows if rng.random() < 0.5 else columns]
-        case 2 | 3:  # A 2D code.
-            bits = (rng.random((side + 1, side + 1)) < rng.uniform(0.3, 0.7))[rows, columns]
-        case _:  # Tones in one bit, by error diffusion or by a halftone screen.
-            knots = rng.uniform(-60, 315, (int(rng.integers(2, 12)),) * 2).clip(0, 255)
-            tones = Image.fromarray(knots.astype(np.uint8)).resize(canvas.size)
-            screen = np.cos(np.indices((side, side)) * 2 * np.pi / (cell + 2)).sum(0) * 63 + 127
-            bits = np.asarray(tones.convert("1")) if cell < 5 else np.asarray(tones) > screen
-    plain = rng.random() < 0.7
-    colours = np.array([(0, 0, 0), (255, 255, 255)] if plain else [paper, _ink(paper, rng)])
-    corner = rng.integers(-side // 2, side // 2, 2) * (rng.random() < 0.4)
-    canvas.paste(Image.fromarray(colours.astype(np.uint8)[bits * 1]), tuple(corner.tolist()))
 
 
 def _draw_text(

@@ -64,10 +64,10 @@ class CameraNoise(Record):
 
     kind: Literal["camera"] = "camera"
     shot: tuple[Shot, Shot] = (4e-4, 2e-2)
-    processed: float = Field(0.7, ge=0, le=1)
+    processed: float = Field(default=0.7, ge=0, le=1)
     jpeg_quality: tuple[Quality, Quality] = (72, 99)
-    zoom: float = Field(2.5, ge=1, le=8)
-    coarse: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
+    zoom: float = Field(default=2.5, ge=1, le=8)
+    coarse: float = Field(default=0.0, ge=0, le=1)
 
     def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
         """`clean` as that camera would store it."""
@@ -121,11 +121,16 @@ class CameraNoise(Record):
         """The lightest noise of the range, `gain` times as strong, and the heaviest."""
         low, high = sorted(self.shot)
         light = min(gain**2 * low, high)
-        return [self.model_copy(update={"shot": (shot, shot)}) for shot in (light, high)]
+        fine = self.with_coarse(0)
+        return [fine.model_copy(update={"shot": (shot, shot)}) for shot in (light, high)]
+
+    def with_coarse(self, share: float) -> "CameraNoise":
+        return self.model_copy(update={"coarse": share})
 
     def __str__(self) -> str:
         low, high = self.shot
-        return "simulated camera noise" + f" of shot {low:g}" * (low == high)
+        grain = " with coarse grain" * (self.coarse == 1)
+        return f"simulated camera noise{f' of shot {low:g}' * (low == high)}{grain}"
 
 
 class SensorNoise(Record):
@@ -218,9 +223,12 @@ def principal(noise: Noise) -> PlainNoise:
 
 
 def levels(noise: Noise, gain: float = 1) -> list[PlainNoise]:
-    """What spans `noise`: its principal part, and then both ends of every part."""
+    """What spans `noise`: its principal part, both ends of every part, and any coarse grain."""
     parts = [part.noise for part in noise.parts] if isinstance(noise, MixedNoise) else [noise]
-    return list(dict.fromkeys([parts[0], *(end for part in parts for end in part.ends(gain))]))
+    main = parts[0].with_coarse(0) if isinstance(parts[0], CameraNoise) else parts[0]
+    ends = (end for part in parts for end in part.ends(gain))
+    coarse = (p.with_coarse(1) for p in parts if isinstance(p, CameraNoise) and p.coarse)
+    return list(dict.fromkeys([main, *ends, *coarse]))
 
 
 def as_stored(image: Floats) -> Floats:

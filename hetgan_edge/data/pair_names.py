@@ -24,6 +24,16 @@ CLEAN = frozenset(
 # One half may have these and not the other, as in `noisy_images/` beside `original_png/`.
 FILLER = frozenset("image images img imgs photos data png jpg rgb srgb sigma".split())
 
+# Too common to mark a file, these count only as two folders side by side: the input's, and then
+# the target's.
+FOLDER_PAIRS = (
+    ("low", "high normal"),
+    ("dark", "bright"),
+    ("hazy haze", "clear gt clean"),
+    ("blur blurry blurred", "sharp gt clean"),
+    ("rain rainy", "norain gt clean"),
+)
+
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _TWO_WORDS = re.compile(r"(ground|noise)[\W_]+(truth|free)")
 _RUN_TOGETHER = re.compile(r"(noisy|clean(?!e[dr]|ing)|groundtruth)")
@@ -69,7 +79,20 @@ def parse_name(path: Path, folder: Path) -> Name:
         spaced = _TWO_WORDS.sub(r"\1\2", folded(_CAMEL_CASE.sub(" ", part)))
         return tuple(_WORD.findall(_RUN_TOGETHER.sub(r" \1 ", spaced)))
 
-    return Name(path, tuple(map(words, path.relative_to(folder).with_suffix("").parts)))
+    inner = path.relative_to(folder)
+    folders = [role(folder / each) for each in reversed(inner.parents[:-1])]
+    return Name(path, tuple(map(words, [*folders, inner.stem])))
+
+
+def role(folder: Path) -> str:
+    """`noisy` or `clean` if a folder is called so, or is one of `FOLDER_PAIRS`; else its name."""
+    name = folder.name.lower()
+    for inputs, targets in (map(str.split, pair) for pair in FOLDER_PAIRS):
+        for own, partners, meaning in (inputs, targets, "noisy"), (targets, inputs, "clean"):
+            spellings = (way(word) for word in partners for way in (str, str.title, str.upper))
+            if name in own and any(folder.with_name(each).is_dir() for each in spellings):
+                return meaning
+    return name if name in ("noisy", "clean") else folder.name
 
 
 def find_matches(names: Sequence[Name]) -> list[Match]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.graphics import graphic
 from hetgan_edge.data.noise import CameraNoise, Noise, PlainNoise, as_stored, draw, principal
+from hetgan_edge.data.patterns import pattern
 from hetgan_edge.data.textures import with_texture
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 
@@ -21,6 +22,8 @@ ROUND_STEPS = 2000
 
 # The share of graphics that get no noise, as a screenshot has none.
 CLEAN_GRAPHICS = 0.6
+# The share of them that are dense patterns.
+PATTERN_SHARE = 0.3
 
 Region = tuple[int, int, int]  # sample index, top, left
 Pair = tuple[Floats, Floats]  # noisy, clean
@@ -172,7 +175,8 @@ class Patches:
         return first if isinstance(first, CameraNoise) and rng.random() < 0.5 else None
 
     def _graphic(self, rng: np.random.Generator, side: int) -> Pair:
-        clean = as_stored(with_channels(graphic(side, rng), self.channels))
+        drawn = (pattern if rng.random() < PATTERN_SHARE else graphic)(side, rng)
+        clean = as_stored(with_channels(drawn, self.channels))
         if rng.random() < CLEAN_GRAPHICS:
             return clean, clean
         return as_stored(draw(self.noise, rng).add(clean, rng)), clean

@@ -1,4 +1,4 @@
-"""Giving a source's graph the inputs that the files of its kind have."""
+"""Giving a source's graph the inputs that its files are to have."""
 
 from dataclasses import replace
 
@@ -9,13 +9,10 @@ from hetgan_edge.graph.ops.resampling import Stretch
 from hetgan_edge.signature import Signature
 
 
-def with_file_inputs(graph: ir.Graph) -> ir.Graph:
+def with_file_inputs(graph: ir.Graph, signature: Signature) -> ir.Graph:
     """The same function, with a `Take` for each input of a model that needs more than pixels."""
-    signature = graph.signature
-    if signature.kind in ("denoiser", "upscaler"):
+    if len(signature.inputs) == 1 and not signature.deep:
         return graph
-    if signature.kind == "noise level":
-        signature = Signature.of(graph.channels, signature.output_channels)
     takes, first = [], 0
     for each in signature.inputs:
         takes.append(Take(each, first, signature.deep))
@@ -24,9 +21,10 @@ def with_file_inputs(graph: ir.Graph) -> ir.Graph:
         return graph.with_ops(dict(zip(graph.inputs, takes, strict=True)))
 
     nodes = [ir.Node(take, (graph.input,), f"{graph.input}:{take.input.name}") for take in takes]
-    if len(nodes) > 1:  # The source takes its noise level as a plane beside the colours.
+    if len(nodes) > 1:  # The source takes its noise level or map as a plane beside the colours.
         image, level = (node.output for node in nodes)
-        nodes.append(ir.Node(Stretch(1, "half_pixel"), (level,), f"{level}:plane"))
+        if signature.takes_level:
+            nodes.append(ir.Node(Stretch(1, "half_pixel"), (level,), f"{level}:plane"))
         nodes.append(ir.Node(Concat(), (image, nodes[-1].output), f"{graph.input}:stacked"))
     readers = ir.rewired(graph.nodes, {graph.input: nodes[-1].output})
     return replace(graph, nodes=(*nodes, *readers))

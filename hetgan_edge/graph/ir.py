@@ -88,10 +88,10 @@ class Graph:
     def signature(self) -> Signature:
         output = self.shapes[self.output]
         scale = max(round(1 / output.spacing), 1)
-        if len(self.inputs) == 1:
-            return Signature.of(self.channels, output.channels, scale)
         inputs = tuple(self.inputs.values())
-        return Signature(inputs=inputs, output_channels=output.channels, scale=scale)
+        return Signature(
+            inputs=inputs, output_channels=output.channels, scale=scale, deep=self.deep
+        )
 
     @cached_property
     def inputs(self) -> dict[str, Input]:

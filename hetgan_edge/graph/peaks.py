@@ -80,7 +80,7 @@ def extremes(graph: Graph, patches: Tensor) -> Tensor:
     grey = torch.stack(masks)[:, None].expand(-1, planes, -1, -1)
     lit = torch.cat([flat, grey, blocks, blocks[:, :, y // 5, x // 5]])
     black, white = torch.zeros(1), torch.ones(1)
-    if graph.signature.kind == "arrays":  # Their range is known only from the data.
+    if graph.deep:  # Its range is known only from the data.
         black, white = (
             end(patches[:, :planes], (0, 2, 3), True) for end in (torch.amin, torch.amax)
         )

@@ -1,4 +1,4 @@
-"""Folding a source's convention into its graph, so that the files take and give plain pixels."""
+"""Folding a source's preprocessing into its graph, so that the files take and give plain pixels."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,32 +6,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetgan_edge.cards import Convention
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.borders import skip_copies
 from hetgan_edge.graph.fold import fold
 from hetgan_edge.graph.ops.pointwise import Clip
+from hetgan_edge.preprocessing import Preprocessing
 
 Matrix = NDArray[Any]
 SIGNS = {ir.Arithmetic("add"): 1, ir.Arithmetic("sub"): -1}
 
 
-def wrap(graph: ir.Graph, convention: Convention) -> ir.Graph:
-    """The float `graph`, which follows `convention`, as one from RGB to RGB, 0 to 1."""
-    (image, *levels), step = graph.inputs, -1 if convention.bgr else 1
-    channels = graph.signature.output_channels
-    order = np.eye(graph.shapes[image].channels)[::step]
-    fed, (kept, sign) = f"{image}:fed", convention.weights
+def wrap(graph: ir.Graph, preprocessing: Preprocessing) -> ir.Graph:
+    """The float `graph`, which needs `preprocessing`, as one from RGB to RGB, 0 to 1."""
+    (image, *levels), channels = graph.inputs, graph.signature.output_channels
+    fed, gain = f"{image}:fed", preprocessing.gain
     nodes = [node for node in graph.nodes if node.output in graph.inputs]
-    nodes.append(ir.Node(_map(order * convention.scale, convention.shift), (image,), fed))
+    feed = _map(*preprocessing.to_input(graph.signature.channels))
+    nodes.append(ir.Node(feed, (image,), fed))
     renamed = {image: fed}
-    for level in levels if convention.scale != 1 else ():  # A sigma is in the pixels' units.
+    for level in levels if gain != 1 else ():  # A sigma is in the pixels' units.
         renamed[level] = f"{level}:fed"
-        nodes.append(ir.Node(_map(np.eye(1) * convention.scale, 0), (level,), renamed[level]))
+        nodes.append(ir.Node(_map(np.eye(1) * gain, 0), (level,), renamed[level]))
     nodes += ir.rewired((node for node in graph.nodes if node.output not in graph.inputs), renamed)
-    back = np.eye(channels)[::step] / convention.scale
-    terms = {graph.output: sign * back} | ({fed: back} if kept else {})
-    shift = np.full(channels, -convention.shift / convention.scale)
+    back, shift = preprocessing.from_output(channels)
+    terms = {graph.output: back} | ({image: np.eye(channels)} if preprocessing.is_residual else {})
 
     # Each rounding of a whole image costs int8 far more than one of a residual. So the sums and
     # scalings at the end are multiplied out, which leaves the image itself and one other term.
@@ -47,7 +45,7 @@ def wrap(graph: ir.Graph, convention: Convention) -> ir.Graph:
     for name, matrix in sorted(terms.items(), key=lambda term: term[0] != image):
         if np.allclose(matrix, 0, atol=1e-7):
             continue
-        if name != image or not np.allclose(matrix, np.eye(channels), atol=1e-6):
+        if name != image or not _is_identity(matrix):
             nodes.append(ir.Node(_map(matrix, shift), (name,), f"{name}:pixels"))
             name, shift = nodes[-1].output, np.zeros_like(shift)
         if total:
@@ -62,6 +60,10 @@ def wrap(graph: ir.Graph, convention: Convention) -> ir.Graph:
     return skip_copies(wrapped.with_ops(copies)) if copies else wrapped
 
 
+def _is_identity(matrix: Matrix) -> bool:
+    return len(matrix) == matrix.shape[1] and np.allclose(matrix, np.eye(len(matrix)), atol=1e-6)
+
+
 def _copies(op: ir.Op) -> bool:
     if not (isinstance(op, ir.Conv) and op.per_pixel and op.depthwise):
         return False
@@ -70,7 +72,8 @@ def _copies(op: ir.Op) -> bool:
 
 def _map(matrix: Matrix, shift: Matrix | float) -> ir.Conv:
     diagonal = np.diagonal(matrix)
-    return ir.channel_map(diagonal if np.array_equal(matrix, np.diag(diagonal)) else matrix, shift)
+    scales = len(matrix) == matrix.shape[1] and np.allclose(matrix, np.diag(diagonal), 0, 1e-7)
+    return ir.channel_map(diagonal if scales else matrix, shift)
 
 
 def _as_linear(node: ir.Node, graph: ir.Graph, fed: str) -> tuple[list[Matrix], Matrix] | None:

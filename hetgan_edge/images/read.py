@@ -58,6 +58,8 @@ def read_colour(path: Path) -> Pixels:
     """Grey or RGB pixels, without alpha, as uint8 or uint16."""
     photo = read_photo(path)
     if photo.colour.dtype.kind == "f":
+        if not np.isfinite(photo.colour).all():
+            raise InputError(f"{path}: has pixels that are not finite numbers")
         if find_window(photo.colour).span > 1:
             raise InputError(f"{path}: most of its float values lie outside 0 to 1; scale them")
         return as_16_bits(photo.colour)

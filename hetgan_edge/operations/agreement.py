@@ -11,6 +11,7 @@ from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.ops.windows import NUMPY_FILLS
 from hetgan_edge.images.pixels import Floats
+from hetgan_edge.runtime.tiling import round_up
 
 # A quarter of a level: far above float rounding, far below any real difference.
 TOLERANCE = 1e-3
@@ -48,9 +49,30 @@ def agrees_if_it_runs(graph: Graph, original: Original, size: Pair, source: obje
 
 
 def agrees(graph: Graph, original: Original, size: Pair, source: object) -> bool:
-    image = np.random.default_rng(0).random((*size, graph.channels), np.float32)
+    image = probe_image(size, graph.channels)
     image = graph.signature.levelled(image) if len(graph.inputs) > 1 else image
     return gives(graph, image, original(image.copy()), source)
+
+
+def probe_image(size: Pair, channels: int) -> Floats:
+    """Every pixel differs, but only as in a grainy photo: white noise overflows some models."""
+    rng = np.random.default_rng(0)
+    rows, columns = np.ogrid[: size[0], : size[1]]
+    phases = rng.uniform(0, 2 * np.pi, channels)
+    shading = np.sin(rows[..., None] / 9 + phases) * np.cos(columns[..., None] / 13 - phases)
+    return (0.5 + 0.3 * shading + rng.uniform(-0.12, 0.12, shading.shape)).astype(np.float32)
+
+
+def run_at_any_size(graph: Graph, image: Floats) -> Floats:
+    """As a tiler would run it on one (height, width, channels) image."""
+    stride, size = measure_geometry(graph).stride, image.shape[:2]
+    height, width = (round_up(side, stride) for side in size)
+    if not graph.sizes((height, width)):
+        height, width = (usable_side(graph, side) for side in size)
+    amounts = (0, height - size[0]), (0, width - size[1]), (0, 0)
+    padded = torch.from_numpy(np.pad(image, amounts, NUMPY_FILLS[graph.fill]))
+    output: Floats = run(graph, padded.permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
+    return output[: size[0] * graph.signature.scale, : size[1] * graph.signature.scale]
 
 
 def gives(graph: Graph, image: Floats, expected: Floats, source: object) -> bool:
@@ -59,11 +81,7 @@ def gives(graph: Graph, image: Floats, expected: Floats, source: object) -> bool
         raise InputError(f"{source}: turns {image.shape} into {expected.shape}, not an image")
     if not np.isfinite(expected).all():
         raise InputError(f"{source}: gives NaN or infinite pixels")
-    stride = measure_geometry(graph).stride
-    amounts = [(0, -side % stride) for side in size]
-    padded = np.pad(image, [*amounts, (0, 0)], NUMPY_FILLS[graph.fill])
-    ours = run(graph, torch.from_numpy(padded).permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
-    error = np.abs(ours[: len(expected), : expected.shape[1]] - expected).max()
+    error = np.abs(run_at_any_size(graph, image) - expected).max()
     return bool(error <= TOLERANCE * max(1, np.abs(expected).max()))
 
 

@@ -4,100 +4,144 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetgan_edge.errors import InputError
 from hetgan_edge.operations.exporter import FORMATS, Export
 from hetgan_edge.operations.simulation import Validation
 from hetgan_edge.operations.targeting import Outcome, try_on_target
 from hetgan_edge.progress import Progress
-from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
+from hetgan_edge.quant.settings import Setting
 from hetgan_edge.validation.evaluate import Evaluation
-from hetgan_edge.validation.gate import Limits, not_denoising
+from hetgan_edge.validation.gate import Check, Gate, shortfalls
 from hetgan_edge.validation.parts import evaluate_parts, worst_part
-from hetgan_edge.validation.verdict import outcome as in_a_sentence
+from hetgan_edge.validation.verdict import gain, held_to, ungated_cost
+
+# The rows of the files that were written last.
+WRITTEN = slice(-len(FORMATS), None)
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """The last setting that was tried. `evaluation` also has the rows of those before it.
+    """One setting's files, as they were judged. `evaluation` also has the rows of earlier ones.
 
-    `faults` say which files do not beat their input. If it is `hopeless`, float is among them.
+    `shortfalls` say which files do not beat their input, whether or not they `must_gain`.
     """
 
     export: Export
     files: dict[Path, bytes]
     evaluation: Evaluation
+    checks: list[Check]
+    shortfalls: list[str]
+    must_gain: bool
     on_target: Outcome
-    failures: list[str]
-    faults: list[str]
-    hopeless: bool
-    over_budget: bool
+    float_gains: bool
 
-    def verdict(self, budget: float | None) -> str:
-        export, count = self.export, len(self.evaluation.rows)
-        setting = export.card.setting
-        result = in_a_sentence(self.evaluation, range(count - len(FORMATS), count), budget)
+    @property
+    def over_budget(self) -> bool:
+        return not all(check.passed for check in self.checks)
+
+    @property
+    def failures(self) -> list[str]:
+        broken = [str(check) for check in self.checks if not check.passed]
+        return self.shortfalls * self.must_gain + broken + self.on_target.failures
+
+    @property
+    def hopeless(self) -> bool:
+        """No setting can mend a float model that does not gain, or whose tiles lose too much."""
+        in_float = self.export.card.setting == "fp32" and self.over_budget
+        return in_float or (self.must_gain and not self.float_gains)
+
+    def verdict(self) -> list[str]:
+        export, setting = self.export, self.export.card.setting
         if not self.failures:
-            return f"Wrote {export.file_name('tflite')} and .onnx, as {setting}. {result}"
-        if self.on_target.refused:
-            reason = "the target does not take all of it"
-        elif self.over_budget and not self.hopeless:
-            reason = f"{setting} loses too much"
-        elif self.on_target.failures:
-            reason = f"{setting} loses too much on the target's simulator"
+            passed = "Passed. " * bool(self.checks)
+            first = f"{passed}Wrote {export.file_name('tflite')} and .onnx, as {setting}."
         else:
-            reason = "it does not improve its input"
-        return f"No model was written, because {reason}. {result}"
+            first = f"Failed. No model was written, because {self._reason()}."
+        costs = held_to(self.checks) or ungated_cost(self.evaluation, WRITTEN)
+        return [f"{first} {gain(self.evaluation, WRITTEN)}", *costs]
+
+    def _reason(self) -> str:
+        setting = self.export.card.setting
+        if self.on_target.refused:
+            return "the target does not take all of it as it is"
+        if self.must_gain and not self.float_gains:
+            return "it does not improve its input"
+        if self.over_budget:
+            return (
+                "its tiles lose too much, even in float"
+                if self.hopeless
+                else f"{setting} loses too much"
+            )
+        if self.on_target.failures:
+            return f"{setting} loses too much on the target's simulator"
+        return f"as {setting} it does not improve its input"
 
 
-def settings_to_try(precision: str, allow_mixed: bool) -> list[Setting]:
-    if precision == "int8":
-        names = ("int8-ptq", "int8-qat", "int8-mixed")[: 2 + allow_mixed]
-        return [SETTINGS[name] for name in names]
-    if allow_mixed:
-        raise InputError("--allow-mixed goes with --int8")
-    return [find_setting(precision)]
+@dataclass(frozen=True)
+class Judge:
+    """Scores a setting's written files. `objection` is a reason why none of them gains."""
+
+    validation: Validation
+    gate: Gate
+    must_gain: bool
+    objection: str | None
+    folder: Path
+    progress: Progress
+
+    def __call__(self, export: Export, earlier: Attempt | None = None) -> Attempt:
+        validation, written = self.validation, [export.candidate(each) for each in FORMATS]
+        is_reference = export.card.setting == "fp32" and export.card.exact_halo
+        candidates = written if is_reference else [validation.reference, *written]
+        parts = evaluate_parts(candidates, validation.images, validation.task, self.progress)
+        worst = worst_part(parts, validation.task)
+        export = export.measured(worst.rows[WRITTEN], worst.data, worst.has_clean)
+        files = export.files(self.folder)
+        sizes = {path.name: len(data) for path, data in files.items()}
+        short = shortfalls(parts)
+        objections = [self.objection] if self.objection else []
+        return Attempt(
+            export,
+            files,
+            worst_part(
+                _after(earlier.evaluation.parts if earlier else (), parts, sizes), worst.task
+            ),
+            self.gate.checks(parts, WRITTEN),
+            [*short.values(), *objections],
+            self.must_gain,
+            try_on_target(export, parts, self._failures, validation, self.progress),
+            float_gains=0 not in short and not objections,
+        )
+
+    def _failures(self, parts: Sequence[Evaluation]) -> list[str]:
+        return [*shortfalls(parts).values()] * self.must_gain + self.gate.failures(parts)
 
 
 def try_settings(
     settings: Sequence[Setting],
     export_as: Callable[[Setting], Export],
-    validation: Validation,
-    limits: Limits,
-    must_denoise: bool,
-    folder: Path,
-    progress: Progress,
+    in_float: Export,
+    judge: Judge,
 ) -> Attempt:
-    def gate(parts: Sequence[Evaluation]) -> list[str]:
-        return (not_denoising(parts) if must_denoise else []) + limits.failures(parts)
-
-    tried: list[Evaluation] = []
+    """The first that passes, or the last. Where float is in doubt, it is judged first."""
+    seams = judge.gate.any and not in_float.card.exact_halo
+    if settings[0].weights == "int8" and (seams or (judge.objection and judge.must_gain)):
+        if (attempt := judge(in_float)).hopeless:
+            return attempt
+    last = None
     for setting in settings:
-        export = export_as(setting)
-        written = [export.candidate(suffix) for suffix in FORMATS]
-        candidates = written if setting.name == "fp32" else [validation.reference, *written]
-        parts = evaluate_parts(candidates, validation.images, validation.noise, progress)
-        worst = worst_part(parts)
-        export = export.measured(worst.rows[-len(FORMATS) :], worst.data)
-        files = export.files(folder)
-        tried = _with_attempt(tried, parts, {path.name: len(data) for path, data in files.items()})
-        faults = not_denoising(parts)
-        on_target = try_on_target(export, parts, gate, validation, progress)
-        failures = gate(parts) + on_target.failures
-        # No other setting can mend a float model that does not denoise.
-        hopeless = must_denoise and len(faults) == len(candidates)
-        if hopeless or on_target.refused or not failures:
+        last = judge(export_as(setting), last)
+        if last.hopeless or last.on_target.refused or not last.failures:
             break
-    over = bool(limits.failures(parts))
-    return Attempt(export, files, worst_part(tried), on_target, failures, faults, hopeless, over)
+    assert last
+    return last
 
 
-def _with_attempt(
-    earlier: list[Evaluation], parts: list[Evaluation], sizes: dict[str, int]
+def _after(
+    earlier: Sequence[Evaluation], parts: list[Evaluation], sizes: dict[str, int]
 ) -> list[Evaluation]:
     """Each part with the rows of `earlier` attempts, and then this one's at their final size."""
-    joined, own = [], -len(FORMATS)
+    joined = []
     for index, part in enumerate(parts):
-        before = earlier[index].rows if earlier else part.rows[:own]
-        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[own:]]
+        before = earlier[index].rows if earlier else part.rows[: WRITTEN.start]
+        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[WRITTEN]]
         joined.append(replace(part, rows=before + written))
     return joined

@@ -2,44 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from hetgan_edge.cards import Convention, FileCard, Name, Prediction, Range
-from hetgan_edge.data.arrays import Arrays, lacks_clean, open_samples
+from hetgan_edge.cards import FileCard
 from hetgan_edge.defaults import DEFAULT_MODEL
-from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.operations.android import assets_folder
-from hetgan_edge.operations.attempts import settings_to_try, try_settings
-from hetgan_edge.operations.convention import with_convention
-from hetgan_edge.operations.data_fit import data_notes, needs_arrays, require_fit
+from hetgan_edge.errors import InputError
+from hetgan_edge.operations.attempts import Attempt, Judge, try_settings
+from hetgan_edge.operations.data_fit import NO_REFERENCES, Data, open_data
 from hetgan_edge.operations.destination import Destination
 from hetgan_edge.operations.exporter import Export, Exporter
-from hetgan_edge.operations.options import (
-    Model,
-    Sigma,
-    check_budget,
-    choose_noise,
-    given_noise,
-)
-from hetgan_edge.operations.remedies import budget_note, npu_notes, remedies
+from hetgan_edge.operations.options import Model, Sigma, check_paths
+from hetgan_edge.operations.recognition import Subject, recognise
+from hetgan_edge.operations.remedies import met_note, missed_note, npu_notes, remedies
+from hetgan_edge.operations.request import ByChannel, Range, Request, declared_by
 from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.operations.simulation import Validation
 from hetgan_edge.operations.source import open_source
-from hetgan_edge.operations.target_export import adapted, for_apps
-from hetgan_edge.operations.targeting import choose_target
-from hetgan_edge.outputs import require_writable, write_files
+from hetgan_edge.operations.target_export import for_target
+from hetgan_edge.outputs import write_files
+from hetgan_edge.preprocessing import Prediction
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import SETTINGS, Setting
-from hetgan_edge.validation.gate import Limits
-from hetgan_edge.validation.parts import evaluate_parts
-from hetgan_edge.validation.protocols import open_images
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.signature import TaskName
+from hetgan_edge.tasks.catalogue import needs_arrays, require_fit
 from hetgan_edge.validation.report import Report
-from hetgan_edge.web.page import prepare_page
-
-INT8_BUDGET = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,13 +47,19 @@ def convert(
     output: str | Path = "exported",
     *,
     name: str | None = None,
+    task: TaskName | None = None,
     value_range: Range | None = None,
+    output_range: Range | None = None,
+    mean: ByChannel | None = None,
+    std: ByChannel | None = None,
+    ycbcr: bool | None = None,
     predicts: Prediction | None = None,
     bgr: bool | None = None,
     calib: str | Path | None = None,
     val: str | Path | None = None,
     sigma: Sigma | None = None,
     max_drop: float | None = None,
+    min_agreement: float | None = None,
     allow_mixed: bool = False,
     keep_float: Sequence[str] = (),
     allow_worse: bool = False,
@@ -85,9 +77,10 @@ def convert(
     `report.html` and `report.json` there are copies of the latest run's report.
 
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
-    precision, stopping at the first that loses at most `max_drop` dB (0.1 unless given).
-    Whichever of `value_range`, `predicts` and `bgr` is not given is found by trying the model.
-    An int8 or gated model must beat its noisy input, unless `allow_worse`.
+    precision, stopping at the first that passes the gate. That is set by `max_drop` (0.1 dB unless
+    given) and `min_agreement`, the least PSNR against float's output.
+    The `task`, `sigma` and preprocessing that are not given are found by trying the model.
+    An int8 or gated model must beat its input, unless `allow_worse` or its `task` is `other`.
     The layers that `keep_float` names, and those inside them, are not quantized.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `target`, the files are written for that back end, whose compiler must take them whole.
@@ -96,99 +89,97 @@ def convert(
     With `android`, the three files also go into that project's assets.
     With `web`, that folder gets a page that runs the model in a browser.
     """
-    settings = settings_to_try(precision, allow_mixed)
-    if clean_targets and not (calib and any(setting.trained for setting in settings)):
-        raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
-    if keep_float and settings[0].weights != "int8":
-        raise InputError("--keep-float goes with --int8 or an int8 setting")
-    check_budget(max_drop)
-    back_end = choose_target(target, settings[0])
-    Convention.parse({"range": value_range or "0:1", "predicts": predicts or "image"}, "convert")
-    if name is not None:
-        with blaming("--name", "cannot be a file's name"):
-            TypeAdapter(Name).validate_python(name)
-    limits = Limits(psnr=INT8_BUDGET if max_drop is None and precision == "int8" else max_drop)
-    folder, asked, images = Path(output), given_noise(sigma), open_images(val)
-    calibration = None if calib is None else open_samples(Path(calib))
-    if clean_targets and calibration and lacks_clean(calibration[0]):
-        raise InputError(f"{calib}: --clean-targets needs 'clean' in the .npz files")
-    if reused := val is None and bool(calibration and isinstance(calibration[0], Arrays)):
-        images = open_images(calib)  # Sample photos need not resemble the user's arrays.
-    require_writable(folder)
-    assets = None if android is None else assets_folder(Path(android))
-    page = None if web is None else prepare_page(Path(web))
-    progress("Reading the model", 0.0)
-    source = open_source(model)
-    source = replace(source, name=name or source.name)
-    destination = Destination(source, precision, [place for place in (folder, assets) if place])
-    destination.check(page.paths if page else [])
+    check_paths(output=output, calib=calib, val=val, android=android, web=web)
+    preprocessing = {"range": value_range, "output_range": output_range, "mean": mean, "std": std}
+    preprocessing |= {"ycbcr": ycbcr, "bgr": bgr, "predicts": predicts}
+    request = Request(
+        precision=precision,
+        declared=declared_by(task, sigma, preprocessing),
+        max_drop=max_drop,
+        min_agreement=min_agreement,
+        allow_mixed=allow_mixed,
+        allow_worse=allow_worse,
+        keep_float=[keep_float] if isinstance(keep_float, str) else keep_float,
+        clean_targets=clean_targets,
+        has_calib=calib is not None,
+        target_name=target,
+        tile=tile,
+        halo=halo,
+        keep_transposed=keep_transposed,
+    )
+    destination = Destination.open(Path(output), precision, name, android, web)
+    data = open_data(calib, val, sigma is not None, clean_targets)
 
-    notes, signature = list(source.notes), source.graph.signature
-    quantized, images = settings[0].weights == "int8", replace(images, signature=signature)
-    require_fit(signature, source.name, calibration, None if images.built_in else images.samples)
-    if signature.kind == "arrays" and quantized and not calibration:
-        raise needs_arrays(signature, f"{source.name}, without --calib")
-    if (assets or page) and signature.kind != "denoiser":
-        raise InputError(
-            f"{source.name}: maps {signature}, but the {'Android library' if assets else 'page'} "
-            f"runs only a plain denoiser; leave {'--android' if assets else '--web'} out"
-        )
-    paired = images.paired and bool(calibration and all(s.noisy for s in calibration))
-    if asked and paired:
+    progress("Reading the model", 0.0)
+    source = destination.named(open_source(model))
+    subject = recognise(
+        source, request.declared, *data.sets, gated=request.is_judged, must_gain=request.must_gain
+    )
+    destination.check(subject.source)
+    _require_fit(subject, data, request)
+
+    exporter = Exporter(subject, data.calibration, tile, halo, clean_targets, progress)
+    exporter = exporter.keeping_float(request.keep_float) if keep_float else exporter
+    last, advice = _attempt(exporter, data, request, destination.folder, progress)
+
+    failed, export = bool(last.failures), last.export
+    notes = [*source.notes, *subject.notes]
+    notes += exporter.tiling_notes()
+    notes += data.notes(request.quantized, clean_targets, sigma is not None)
+    notes += [NO_REFERENCES] * (not last.evaluation.parts[0].has_clean) + advice
+    notes += last.on_target.notes(export, destination.folder, failed)
+    notes += [] if failed or request.target else npu_notes(export)
+    report = Report(
+        [last.evaluation],
+        last.verdict(),
+        notes,
+        last.failures + (destination.left_over(source) if failed else []),
+        {source.name: sensitive_layers(exporter)} if export.graph.grids else {},
+        last.on_target.summary,
+        last.checks,
+    )
+    files = {} if failed else destination.model_files(export, last.files, last.on_target.files)
+    files |= report.files(*destination.report_stems(source))
+    write_files(files)
+    return ConvertResult(report, None if failed else export.card, list(files))
+
+
+def _require_fit(subject: Subject, data: Data, request: Request) -> None:
+    task, name = subject.task, subject.source.name
+    require_fit(task, name, *data.sets)
+    if request.quantized and not (task.takes_photos or data.calibration):
+        raise needs_arrays(task.signature, f"{name}, without --calib")
+    paired = data.images.paired and data.calibration and data.calibration[0].noisy
+    if request.declared.noise and paired and not data.divided:
         raise InputError(
             "--calib and --val hold pairs, which have their own noise; leave --sigma out"
         )
-    noise = choose_noise(asked, source.noise, source.name, notes, signature, needed=not paired)
-    source, convention = with_convention(
-        source, noise, calibration, notes, value_range=value_range, predicts=predicts, bgr=bgr
-    )
-    noise = asked or source.noise or noise
-    # The card of a model that takes a noise level says which levels it was made for.
-    stated = noise if signature.kind == "noise level" and not paired else source.noise or asked
-    source = replace(source, noise=stated)
-    exporter = Exporter(source, noise, calibration, tile, progress, clean_targets, convention, halo)
-    keep_float = [keep_float] if isinstance(keep_float, str) else keep_float
-    exporter = exporter.keeping_float(keep_float) if keep_float else exporter
-    notes += exporter.tiling_notes()
-    notes += data_notes(images, quantized and calib is None, clean_targets, reused, bool(asked))
 
-    def export_as(setting: Setting) -> Export:
-        export = replace(exporter(setting, precision), keep_transposed=keep_transposed)
-        patches = exporter.quantizer.context.calibration
-        return adapted(export, back_end, tile is not None, progress, patches)
 
-    must_denoise = (quantized or limits.any) and not allow_worse
-    validation = Validation(exporter(SETTINGS["fp32"]).candidate("tflite"), images, noise)
-    last = try_settings(settings, export_as, validation, limits, must_denoise, folder, progress)
-    export, failed = last.export, bool(last.failures)
-    notes += [] if must_denoise else last.faults[:1]
-    if last.hopeless:
-        notes.append(
-            f"{source.name} does not denoise under any range, prediction or channel order that "
-            "was tried, so no model was written. Check --sigma, or pass --allow-worse."
-        )
-    elif precision == "int8" and not last.on_target.refused:
-        notes.append(budget_note(export, last.evaluation, limits, failed, allow_mixed))
-        if last.over_budget:
-            validate = partial(evaluate_parts, images=images, noise=noise, progress=progress)
-            notes += remedies(exporter, keep_float, last.evaluation, limits, validate)
-    notes += last.on_target.notes(export, folder, failed)
+def _attempt(
+    exporter: Exporter, data: Data, request: Request, folder: Path, progress: Progress
+) -> tuple[Attempt, list[str]]:
+    """The last setting that was tried, and advice on it."""
 
-    files: dict[Path, bytes] = {}
-    if not failed:
-        files = last.files | {folder / name: data for name, data in last.on_target.files.items()}
-        app = for_apps(export)
-        files |= app.files(assets) if assets else {}
-        files |= page.files(app.card, app.contents("onnx")) if page else {}
-        notes += [] if back_end else npu_notes(export)
-    report = Report(
-        [last.evaluation],
-        [last.verdict(limits.psnr)],
-        notes,
-        last.failures + (destination.left_over() if failed else []),
-        {source.name: sensitive_layers(exporter)} if export.graph.grids else {},
-        last.on_target.summary,
-    )
-    files |= report.files(folder / "report", folder / export.file_name("report"))
-    write_files(files)
-    return ConvertResult(report, None if failed else export.card, list(files))
+    def adapt(export: Export) -> Export:
+        export = replace(export, keep_transposed=request.keep_transposed)
+        return for_target(export, request.target, request.tile is not None, progress)
+
+    subject, precision = exporter.subject, request.precision
+    validation = Validation(exporter.reference(), data.images, subject.task)
+    objection = subject.finding.objection(subject.source.name, data.images.paired)
+    judge = Judge(validation, request.gate, request.must_gain, objection, folder, progress)
+    in_float = exporter(SETTINGS["fp32"], precision)
+    last = try_settings(request.settings, lambda s: adapt(exporter(s, precision)), in_float, judge)
+
+    advice = [] if request.must_gain or objection else last.shortfalls[:1]
+    if last.must_gain and not last.float_gains:
+        advice += [] if objection else [subject.finding.ways_out]
+    elif last.over_budget and not last.on_target.refused:
+        may_mix = precision == "int8" and not (request.allow_mixed or request.integer_only)
+        advice.append(missed_note(last, may_mix))
+        if precision == "int8" and not last.hopeless:
+            advice += remedies(exporter, request.keep_float, last, adapt, judge, request.target)
+    elif precision == "int8" and not last.failures:
+        advice.append(met_note(last))
+    return last, advice

@@ -24,6 +24,7 @@ from hetgan_edge.operations.for_photos import for_photos
 from hetgan_edge.operations.options import Model, is_exported
 from hetgan_edge.operations.pipeline import Outcome, denoise_visible, run_jobs
 from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime.any_pixels import with_its_alpha
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.runtime.strength import checked_strength
 
@@ -166,7 +167,10 @@ def denoise(
     blend = checked_strength(strength, chroma_strength)
     colour, alpha = split_image(image) if isinstance(image, Image.Image) else split_array(image)
     denoiser = for_photos(open_denoiser(model, threads), blend, sigma, threads)
-    colour, _ = denoise_visible(denoiser, colour, transparent(alpha), blend)
+    if denoiser.engine.signature.channels == 4:
+        colour, alpha = with_its_alpha(denoiser, colour, alpha)
+    else:
+        colour, _ = denoise_visible(denoiser, colour, transparent(alpha), blend)
     alpha = alpha_for(colour, alpha)
     if not isinstance(image, Image.Image):
         planes = colour if alpha is None else np.dstack([colour, alpha])

@@ -5,26 +5,27 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetgan_edge.cards import CARD_KEY, Convention, FileCard, Quality
+from hetgan_edge.cards import CARD_KEY, FileCard, Quality
 from hetgan_edge.converters.onnx_writer import write_onnx
 from hetgan_edge.converters.tflite_writer import write_tflite
 from hetgan_edge.data.arrays import counted
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
-from hetgan_edge.operations.convention import with_convention
-from hetgan_edge.operations.options import Model, choose_noise
+from hetgan_edge.operations.options import Model
+from hetgan_edge.operations.recognition import Subject, as_it_is, recognise
 from hetgan_edge.operations.seams import inexact_halo
-from hetgan_edge.operations.source import Source, open_source
+from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.static_tile import choose_tile
+from hetgan_edge.preprocessing import PLAIN
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import open_bytes
+from hetgan_edge.tasks.calibration import Calibration
+from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.validation.tally import Candidate, Row
 
 FORMATS = ("tflite", "onnx")
@@ -40,6 +41,7 @@ class Export:
 
     graph: Graph
     card: FileCard
+    calibration: Calibration
     keep_transposed: bool = False
 
     @property
@@ -68,17 +70,19 @@ class Export:
         denoiser = open_bytes(self.contents(suffix), self.file_name(suffix), threads)
         return Candidate(self.card.name, self.card.setting, denoiser)
 
-    def measured(self, rows: list[Row], data: str) -> "Export":
+    def measured(self, rows: list[Row], data: str, has_clean: bool) -> "Export":
         """With its two files' scores on its card. Only the files' metadata changes."""
         quality = {}
         for suffix, row in zip(FORMATS, rows, strict=True):
             scores = {name: round(value, 4) for name, value in vars(row.scores).items()}
-            quality[suffix] = Quality(
-                **scores, psnr_drop=round(row.drop.psnr if row.drop else 0, 4)
-            )
+            quality[suffix] = Quality(**scores, psnr_drop=_drop(row, has_clean))
         return replace(
             self, card=self.card.model_copy(update={"quality": quality, "validated_on": data})
         )
+
+
+def _drop(row: Row, has_clean: bool) -> float | None:
+    return round(row.drop.psnr if row.drop else 0, 4) if has_clean else None
 
 
 class Exporter:
@@ -86,42 +90,44 @@ class Exporter:
 
     def __init__(
         self,
-        source: Source,
-        noise: Noise,
+        subject: Subject,
         calibration: list[Sample] | None = None,
         tile: int | str | None = None,
-        progress: Progress = silent,
-        clean_targets: bool = False,
-        convention: Convention | None = None,
         halo: int | None = None,
+        clean_targets: bool = False,
+        progress: Progress = silent,
     ) -> None:
-        self.source, self.noise, self.geometry = source, noise, measure_geometry(source.graph)
-        self.convention = convention
-        signature = source.graph.signature
-        patches = Calibration(
-            calibration or [], signature.channels, noise, clean_targets, signature
-        )
-        self.receptive_radius = self.geometry.receptive_radius
+        self.subject, self.source = subject, (source := subject.source)
+        self.exact = self.geometry = measure_geometry(source.graph)
+        patches = Calibration(calibration or [], subject.task, clean_targets)
         self.tiling_drop: float | None = None
-        if inexact := inexact_halo(source.graph, self.geometry, patches, halo, source.name):
-            self.geometry = replace(self.geometry, receptive_radius=inexact[0])
-            self.tiling_drop = round(inexact[1], 4)
-        if self.geometry.global_reach:
-            self.receptive_radius = self.geometry.receptive_radius
+        if inexact := inexact_halo(source.graph, self.exact, patches, halo, source.name):
+            self.geometry = replace(self.exact, receptive_radius=inexact[0])
+            self.tiling_drop = inexact[1] and round(inexact[1], 4)
+        self.exact = self.geometry if self.exact.global_reach else self.exact
         self.tile = choose_tile(tile, self.geometry, source.name)
         self.calibrated_on = counted(calibration) if calibration else "generated dead-leaves images"
-        broad = replace(patches, broad=True)
-        self.quantizer = Quantizer(source.graph, broad, source.path or source.name, progress)
+        self.calibration = replace(patches, broad=True)
+        self.quantizer = Quantizer(
+            source.graph, self.calibration, source.path or source.name, progress
+        )
 
     def tiling_notes(self) -> list[str]:
-        if self.tiling_drop is None:
+        if self.geometry == self.exact and not self.exact.global_reach:
             return []
-        cause = "looks at the whole image" if self.geometry.global_reach else "sees past its halo"
+        cause = "looks at the whole image" if self.exact.global_reach else "sees past its halo"
         return [
-            f"{self.source.name} {cause}, so tiles cannot join exactly. With a halo of "
-            f"{self.geometry.halo}, two small tiles lose {self.tiling_drop:z.3f} dB "
-            "against one run. The scores here are for whole images."
+            f"{self.source.name} {cause}, so with a halo of {self.geometry.halo} its tiles cannot "
+            "join exactly. The files are scored in their tiles, against float on whole images."
         ]
+
+    def reference(self) -> Candidate:
+        """The float file with the exact halo, which the others are compared with."""
+        exporter = copy.copy(self)
+        if self.geometry != self.exact:
+            exporter.geometry, exporter.tiling_drop = self.exact, None
+            exporter.tile = choose_tile(None, self.exact, self.source.name)
+        return exporter(SETTINGS["fp32"]).candidate("tflite")
 
     def keeping_float(self, layers: Collection[str]) -> "Exporter":
         """A copy whose settings leave these layers in float."""
@@ -142,8 +148,11 @@ class Exporter:
                     f"{self.source.name}: has no {layers}layer for {setting.name} to quantize"
                 )
         signature, (height, width) = self.source.graph.signature, self.tile
+        finding, quantized = self.subject.finding, setting.weights == "int8"
         card = FileCard(
-            name=self.source.name,
+            name=self.source.name.encode(errors="backslashreplace").decode(),
+            task=finding.task.name,
+            recognised=finding.recognised,
             precision=precision or setting.name,
             setting=setting.name,
             channels=signature.channels,
@@ -153,35 +162,29 @@ class Exporter:
             tile_width=None if width == height else width,
             stride=self.geometry.stride,
             halo=self.geometry.halo,
-            receptive_radius=self.receptive_radius,
+            receptive_radius=self.exact.receptive_radius,
             global_reach=self.geometry.global_reach,
             tiling_drop=self.tiling_drop,
             fill=graph.fill,
             macs_per_pixel=macs_per_pixel(self.source.graph),
-            noise=self.source.noise,
+            noise=self.subject.noise,
             source_sha256=self.source.sha256,
-            source_convention=self.convention,
-            calibrated_on=self.calibrated_on if setting.weights == "int8" else None,
-            signature=None if signature.kind == "denoiser" else signature,
+            source_convention=None if finding.preprocessing == PLAIN else finding.preprocessing,
+            calibrated_on=self.calibrated_on if quantized else None,
+            calibrated_range=self.calibration.narrowed_range if graph.grids else None,
+            signature=None if signature.is_plain else signature,
         )
-        return Export(graph, card)
+        return Export(graph, card, self.calibration)
 
 
-def _with_defaults(model: Model) -> Exporter:
-    """A plain denoiser is tried when it is given a photo. Any other kind is tried here."""
-    source, noise = open_source(model), GaussianNoise()
-    if source.graph.signature.kind == "denoiser":
-        return Exporter(source, noise)
-    usual = choose_noise(None, source.noise, source.name, [], source.graph.signature)
-    source, convention = with_convention(source, usual, None, [])
-    return Exporter(source, source.noise or usual, convention=convention)
-
-
-def export_float(model: Model) -> Export:
-    return _with_defaults(model)(SETTINGS["fp32"])
+def export_float(model: Model, takes_level: bool = False) -> Export:
+    """With `takes_level`, a channel beside the image's is known to be a noise level."""
+    source = open_source(model)
+    told = takes_level and source.graph.signature.has_extra_plane
+    return Exporter(recognise(source, Declared("denoise" if told else None)))(SETTINGS["fp32"])
 
 
 def export_float_and_int8(model: Model) -> list[Export]:
     """The quickest int8 setting: every all-integer one runs at the same speed."""
-    exporter = _with_defaults(model)
+    exporter = Exporter(as_it_is(open_source(model)))
     return [exporter(SETTINGS[name]) for name in ("fp32", "int8-minmax")]

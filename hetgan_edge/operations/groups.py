@@ -2,37 +2,60 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
-from hetgan_edge.cards import Convention
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.models.catalogue import is_bundled, locate
-from hetgan_edge.operations.convention import try_conventions, with_convention
-from hetgan_edge.operations.data_fit import needs_arrays, require_fit
-from hetgan_edge.operations.options import (
-    FOREIGN,
-    Model,
-    choose_noise,
-    is_exported,
-    setting_of,
-)
-from hetgan_edge.operations.sensitive_layers import sensitive_layers
+from hetgan_edge.operations.for_photos import as_model
+from hetgan_edge.operations.options import FOREIGN, Model, is_exported, setting_of
+from hetgan_edge.preprocessing import PLAIN
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
-from hetgan_edge.runtime.denoiser import load_denoiser
+from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.tasks.catalogue import needs_arrays
+from hetgan_edge.tasks.declared import Declared
+from hetgan_edge.tasks.finding import Finding
+from hetgan_edge.tasks.trial import find_task
+from hetgan_edge.validation.baseline import Baseline
 from hetgan_edge.validation.labels import with_distinct_labels
-from hetgan_edge.validation.protocols import Protocol
+from hetgan_edge.validation.protocols import Images
 from hetgan_edge.validation.report import SensitiveLayer
 from hetgan_edge.validation.tally import Candidate
+
+if TYPE_CHECKING:
+    from hetgan_edge.operations.recognition import Subject
+    from hetgan_edge.operations.source import Source
 
 
 @dataclass
 class Group:
-    """The float file, if there is one, comes first, and the others are compared with it."""
+    """The float file, if there is one, comes first, and the others are compared with it.
 
-    noise: Noise | None
-    candidates: list[Candidate] = field(default_factory=list)
+    `misread` says that another tool's file does not map plain pixels to the same.
+    """
+
+    finding: Finding
+    candidates: list[Candidate]
     layers: list[SensitiveLayer] = field(default_factory=list)
+    misread: str | None = None
+
+
+@dataclass
+class _Members:
+    """What the user named: files to score as they are, and sources to export."""
+
+    files: list[Candidate] = field(default_factory=list)
+    sources: list[tuple["Source", Model, PurePath]] = field(default_factory=list)
+
+    @property
+    def is_float(self) -> bool:
+        return bool(self.sources) or self.files[0].setting == "fp32"
+
+    @property
+    def stacked(self) -> tuple[int, int, int]:
+        if self.sources:
+            return self.sources[0][0].graph.signature.stacked
+        return self.files[0].denoiser.engine.signature.stacked
 
 
 @dataclass(frozen=True)
@@ -41,88 +64,128 @@ class Opener:
 
     settings: list[Setting] | None
     every_setting: bool
-    protocol: Protocol
-    asked: GaussianNoise | None
+    asked: Declared
+    saved: Baseline | None
+    images: Images
     calibration: list[Sample] | None
+    gated: bool
+    allow_worse: bool
     progress: Progress
     notes: list[str]
 
     def groups(self, models: list[Model]) -> list[Group]:
-        groups: dict[str, Group] = {}
+        named: dict[object, _Members] = {}
+
+        def members(sha256: str, name: str, origin: PurePath) -> _Members:
+            measured = self.saved and self.saved.measured_as(name, origin)
+            return named.setdefault((sha256, measured), _Members())
+
         for index, model in enumerate(models):
-            as_given = self.settings is None and is_exported(model)
-            key, opened = self._file(model) if as_given else self._exported(model, self.settings)
-            group = groups.setdefault(key, Group(opened.noise))
-            group.noise = group.noise or opened.noise
             origin = _origin(model, index)
-            group.candidates += [replace(each, origin=origin) for each in opened.candidates]
-            group.candidates.sort(key=lambda candidate: candidate.setting != "fp32")
-            group.layers = group.layers or opened.layers
-        for group in groups.values():
-            self._follow_the_cards_convention(group)
-        _adopt_foreign_files(groups)
-        labelled = iter(with_distinct_labels([c for g in groups.values() for c in g.candidates]))
-        return [
-            replace(group, candidates=[next(labelled) for _ in group.candidates])
-            for group in groups.values()
-        ]
+            if self.settings is None and is_exported(model):
+                assert isinstance(model, str | Path)
+                denoiser = load_denoiser(model)
+                card = denoiser.engine.card
+                name = card.name if card else Path(model).stem
+                files = members(card.source_sha256 if card else denoiser.sha256, name, origin).files
+                files.append(Candidate(name, setting_of(denoiser.engine), denoiser, origin))
+                files.sort(key=lambda candidate: candidate.setting != "fp32")
+            else:
+                source = self._source(model)
+                members(source.sha256, source.name, origin).sources.append((source, model, origin))
+        _adopt_foreign_files(named)
+        groups = [self._group(members) for members in named.values()]
+        labelled = iter(with_distinct_labels([c for group in groups for c in group.candidates]))
+        return [replace(g, candidates=[next(labelled) for _ in g.candidates]) for g in groups]
 
-    def misread(self, group: Group, noise: Noise) -> list[str]:
-        """A line for each of another tool's files that does not map plain pixels to the same."""
-        lines = []
-        for candidate in group.candidates:
-            engine = candidate.denoiser.engine
-            if engine.card is None and engine.signature.kind != "arrays":
-                convention = try_conventions(candidate.denoiser, noise, self.calibration)
-                if convention != Convention():
-                    lines.append(
-                        f"{candidate.denoiser.name} {convention}, but was scored as a model from "
-                        "RGB to RGB, 0 to 1; `convert` folds that into its files"
-                    )
-        return lines
-
-    def _file(self, model: Model) -> tuple[str, Group]:
-        assert isinstance(model, str | Path)
-        denoiser = load_denoiser(model)
-        card = denoiser.engine.card
-        name = card.name if card else Path(model).stem
-        candidate = Candidate(name, setting_of(denoiser.engine), denoiser)
-        key = card.source_sha256 if card else denoiser.sha256
-        return key, Group(card.noise if card else None, [candidate])
-
-    def _exported(
-        self, model: Model, settings: list[Setting] | None, known: Convention | None = None
-    ) -> tuple[str, Group]:
-        from hetgan_edge.operations.exporter import FORMATS, Exporter, NothingToQuantizeError
+    def _source(self, model: Model) -> "Source":
         from hetgan_edge.operations.source import open_source
 
         self.progress("Reading the model", 0.0)
-        source = open_source(model)
-        require_fit(source.graph.signature, source.name, self.calibration)
-        quantizes = any(setting.weights == "int8" for setting in settings or ())
-        if source.graph.signature.kind == "arrays" and not self.calibration:
-            if quantizes or (settings is None and self.protocol == "device"):
-                raise needs_arrays(source.graph.signature, f"{source.name}, without --calib")
-        noise = choose_noise(self.asked, source.noise, source.name, [], source.graph.signature)
-        given = (
-            {"value_range": known.range, "predicts": known.predicts, "bgr": known.bgr}
-            if known and source.graph.signature.kind != "arrays"
-            else {}
+        return open_source(model)
+
+    @property
+    def _sets(self) -> tuple[list[Sample] | None, list[Sample] | None]:
+        return self.calibration, None if self.images.built_in else list(self.images.samples)
+
+    @property
+    def _must_gain(self) -> bool:
+        """A model that is not recognised is scored as what it looks like, unless that is waived."""
+        return not (self.gated and self.allow_worse and not self.saved)
+
+    def _declared(self, name: str, origin: PurePath, own: Declared) -> Declared:
+        task, noise = self.saved.measured_as(name, origin) if self.saved else (None, None)
+        return Declared(task, noise).overruled_by(own).overruled_by(self.asked)
+
+    def _group(self, members: _Members) -> Group:
+        files, sources = members.files, members.sources
+        cards = [card for file in files if (card := file.denoiser.engine.card)]
+        own = Declared.of(cards[0]) if cards else Declared()
+        folded = (cards[0].source_convention or PLAIN) if cards else PLAIN
+        settings = self.settings
+        if not sources and _is_only_a_source(files[0].denoiser, folded != PLAIN):
+            first, *files = files
+            sources, settings = [(self._source(first.denoiser.name), Path(), first.origin)], []
+        if not sources:
+            return self._as_given(files, own)
+        own = replace(own, preprocessing=dict(folded)) if own.fully else own
+        groups = [self._exported(*source, own, settings) for source in sources]
+        candidates = [each for group in groups for each in group.candidates] + files
+        candidates.sort(key=lambda candidate: candidate.setting != "fp32")
+        return replace(groups[0], candidates=candidates)
+
+    def _as_given(self, files: list[Candidate], own: Declared) -> Group:
+        first, name = files[0].denoiser, files[0].model
+        declared = self._declared(name, files[0].origin, own)
+        finding = find_task(as_model(first), name, declared, *self._sets)
+        finding = finding.settled(name, self.gated and not self.saved, self._must_gain)
+        self.notes.extend(finding.notes(name))
+        if finding.preprocessing == PLAIN:
+            return Group(finding, files)
+        misread = (
+            f"{first.name} {finding.preprocessing}, but was scored as a model from RGB to RGB, "
+            "0 to 1; `convert` folds that into its files"
         )
-        source, _ = with_convention(source, noise, self.calibration, self.notes, **given)
-        exporter = Exporter(
-            source, self.asked or source.noise or noise, self.calibration, progress=self.progress
-        )
-        group = Group(source.noise, [exporter(SETTINGS["fp32"]).candidate("tflite")])
-        if settings is None and self.protocol == "device":
-            if is_bundled(model) and not self.calibration:
-                bundled = load_denoiser(str(model))
-                group.candidates.append(Candidate(source.name, "int8-ptq", bundled))
-            else:
-                group.candidates.append(exporter(SETTINGS["int8-ptq"]).candidate("tflite"))
+        return Group(finding, files, misread=misread)
+
+    def _exported(
+        self,
+        source: "Source",
+        model: Model,
+        origin: PurePath,
+        own: Declared,
+        settings: list[Setting] | None,
+    ) -> Group:
+        from hetgan_edge.operations.recognition import recognise
+
+        declared = self._declared(source.name, origin, own.overruled_by(source.declared))
+        gated = self.gated and not self.saved
+        subject = recognise(source, declared, *self._sets, gated=gated, must_gain=self._must_gain)
+        self.notes.extend(subject.notes)
+        group = self._in_settings(subject, model, settings)
+        return replace(group, candidates=[replace(c, origin=origin) for c in group.candidates])
+
+    def _in_settings(
+        self, subject: "Subject", model: Model, settings: list[Setting] | None
+    ) -> Group:
+        from hetgan_edge.operations.exporter import FORMATS, Exporter, NothingToQuantizeError
+        from hetgan_edge.operations.overflow import with_storable_weights
+        from hetgan_edge.operations.sensitive_layers import sensitive_layers
+
+        name, task = subject.source.name, subject.task
+        by_default = settings is None and self.images.protocol == "device"
+        quantizes = by_default or any(setting.weights == "int8" for setting in settings or ())
+        if quantizes and not (task.takes_photos or self.calibration):
+            raise needs_arrays(task.signature, f"{name}, without --calib")
+        exporter = Exporter(subject, self.calibration, progress=self.progress)
+        group = Group(subject.finding, [exporter.reference()])
+        if by_default and is_bundled(model) and not self.calibration:
+            group.candidates.append(Candidate(name, "int8-ptq", load_denoiser(str(model))))
+        elif by_default:
+            group.candidates.append(exporter(SETTINGS["int8-ptq"]).candidate("tflite"))
         for setting in sorted(settings or (), key=lambda setting: setting.name != "fp32"):
             try:
-                export = exporter(setting)
+                export = with_storable_weights(exporter(setting))
             except NothingToQuantizeError as error:
                 if not self.every_setting:
                     raise
@@ -132,22 +195,16 @@ class Opener:
             group.candidates += [export.candidate(suffix) for suffix in formats]
             if export.graph.grids and not group.layers:
                 group.layers = sensitive_layers(exporter)
-        return source.sha256, group
+        return group
 
-    def _follow_the_cards_convention(self, group: Group) -> None:
-        """A source is its files' reference only under the convention that was folded into them.
 
-        One that is not a plain denoiser is always exported, as only its graph says how to tile it.
-        """
-        first, *others = group.candidates
-        cards = [card for other in others if (card := other.denoiser.engine.card)]
-        engine, known = first.denoiser.engine, cards[0].source_convention if cards else None
-        other_kind = engine.signature.kind != "denoiser" and not engine.quantized
-        if engine.card is None and (known or other_kind):
-            known = known or (Convention() if cards else None)
-            _, folded = self._exported(Path(first.denoiser.name), [], known)
-            group.noise = group.noise or folded.noise
-            group.candidates[0] = replace(folded.candidates[0], origin=first.origin)
+def _is_only_a_source(first: Denoiser, folded: bool) -> bool:
+    """Another tool's float file is its files' reference only with what was folded into them.
+
+    One that is not a plain denoiser is always exported, as only its graph says how to tile it.
+    """
+    engine = first.engine
+    return not (engine.card or engine.quantized) and (folded or not engine.signature.is_plain)
 
 
 def _origin(model: Model, index: int) -> PurePath:
@@ -157,13 +214,10 @@ def _origin(model: Model, index: int) -> PurePath:
     return PurePath(str(index + 1))
 
 
-def _adopt_foreign_files(groups: dict[str, Group]) -> None:
+def _adopt_foreign_files(named: dict[object, _Members]) -> None:
     """Another tool's quantized file names no source, so it goes with the only float model."""
-    floats = [group for group in groups.values() if group.candidates[0].setting == "fp32"]
-    if len(floats) != 1:
-        return
-    signature = floats[0].candidates[0].denoiser.engine.signature
-    for key, group in list(groups.items()):
-        first = group.candidates[0]
-        if first.setting == FOREIGN and first.denoiser.engine.signature == signature:
-            floats[0].candidates += groups.pop(key).candidates
+    floats = [members for members in named.values() if members.is_float]
+    for key, members in list(named.items()) if len(floats) == 1 else ():
+        foreign = not members.is_float and members.files[0].setting == FOREIGN
+        if foreign and members.stacked == floats[0].stacked:
+            floats[0].files += named.pop(key).files

@@ -1,15 +1,16 @@
 """Options that several operations share."""
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
-from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, Noise, SensorNoise
+from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
 from hetgan_edge.runtime.engine import Engine
-from hetgan_edge.signature import Signature
+from hetgan_edge.signature import TaskName
 
 if TYPE_CHECKING:
     from torch import nn
@@ -18,11 +19,6 @@ Model: TypeAlias = "str | Path | nn.Module"
 
 # In levels of 255: one value, or a range as two numbers or as "LOW:HIGH".
 Sigma: TypeAlias = float | tuple[float, float] | str
-
-# The range over which models that take a noise level are usually reported.
-USUAL_LEVELS = GaussianNoise(sigma=(15, 50))
-# Until a trial has found a RAW model's own.
-USUAL_SENSOR = SensorNoise()
 
 # What tables show as the setting of another tool's quantized file.
 FOREIGN = "as given"
@@ -52,30 +48,18 @@ def given_noise(sigma: Sigma | None) -> GaussianNoise | None:
     return None if sigma is None else GaussianNoise.parse({"sigma": sigma}, "--sigma")
 
 
-def choose_noise(
-    given: GaussianNoise | None,
-    own: Noise | None,
-    name: str,
-    notes: list[str],
-    signature: Signature,
-    needed: bool = True,
-) -> Noise:
-    """`--sigma`, else the model's own noise, else the usual one for its kind, with a note."""
-    if signature.kind in ("upscaler", "arrays"):
-        return given or own or NO_NOISE
-    if signature.kind == "raw":
-        return given or own or USUAL_SENSOR
-    if signature.kind == "noise level":
-        if needed and not (given or own):
-            notes.append(
-                f"{name} takes a noise level: {USUAL_LEVELS} was used. Set --sigma LOW:HIGH."
-            )
-        return given or own or USUAL_LEVELS
-    if needed and not (given or own):
-        notes.append(f"{name} does not say what noise it is for: sigma 25 was used. Set --sigma.")
-    return given or own or GaussianNoise()
+def check_task(task: object) -> None:
+    if task not in (None, *get_args(TaskName)):
+        raise InputError(f"{task!r} is not a task; choose from {', '.join(get_args(TaskName))}")
 
 
-def check_budget(max_drop: float | None) -> None:
-    if max_drop is not None and math.isnan(max_drop):
-        raise InputError("--max-drop must be a number of dB")
+def check_decibels(**values: object) -> None:
+    for name, value in values.items():
+        if value is not None and not (isinstance(value, int | float) and not math.isnan(value)):
+            raise InputError(f"--{name.replace('_', '-')} must be a number of dB")
+
+
+def check_paths(**values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, str | os.PathLike | None):
+            raise InputError(f"{name} must be a path, not a {type(value).__name__}")

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from hetgan_edge.data.calibration import Calibration
-from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.graph.half_precision import values_within_half, weights_within_half
@@ -42,19 +40,17 @@ def with_storable_weights(export: Export) -> Export:
     return replace(export, graph=result.graph)
 
 
-def without_overflow(
-    export: Export, target: Target, calibration: Calibration | None, progress: Progress
-) -> tuple[Export, Overflow]:
-    """Rescaled wherever `target` computes in float16. Without `calibration`, images are made."""
-    graph, signature = export.graph, export.graph.signature
+def without_overflow(export: Export, target: Target, progress: Progress) -> tuple[Export, Overflow]:
+    """Rescaled wherever `target` computes in float16."""
+    graph = export.graph
     halved = {node.output for node in graph.nodes if target.halves(node.integer)}
     if not halved:
         return with_storable_weights(export), Overflow()
     progress("Checking the range of float16", 0.0)
-    noise = export.card.noise or GaussianNoise()
-    calibration = calibration or Calibration([], signature.channels, noise, signature=signature)
     side = usable_side(graph, max(PATCH_SIDE, 4 * measure_geometry(graph).stride))
-    patches = torch.tensor(calibration.patches(FITTED_PATCHES, side, 0)[0]).permute(0, 3, 1, 2)
+    patches = torch.tensor(export.calibration.patches(FITTED_PATCHES, side, 0)[0]).permute(
+        0, 3, 1, 2
+    )
     result = values_within_half(graph, halved, patches, export.card.tile_size)
     name = export.file_name(target.suffix)
     limit = f"float16 ends at {LARGEST:.0f}, and values must keep {HEADROOM:g} times under that"

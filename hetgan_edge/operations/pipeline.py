@@ -22,7 +22,7 @@ from hetgan_edge.images.tiff_tags import no_data
 from hetgan_edge.images.write import write_photo
 from hetgan_edge.outputs import make_folder, require_writable
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for
+from hetgan_edge.runtime.any_pixels import denoise_pixels, tone_for, with_its_alpha
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.strength import Strength
 from hetgan_edge.runtime.tone import Tone
@@ -112,6 +112,9 @@ def _denoise(
     """The job comes back with anything more that the user should be told."""
     scale = denoiser.engine.signature.scale
     try:
+        if denoiser.engine.signature.channels == 4:
+            colour, alpha = with_its_alpha(denoiser, photo.colour, photo.alpha, progress)
+            return job, with_colour(replace(photo, alpha=alpha), colour)
         empty = either(no_data(photo), not_finite(photo.colour))
         hidden = either(empty, transparent(photo.alpha))
         window = find_window(photo.colour, hidden) if photo.colour.dtype.kind == "f" else None

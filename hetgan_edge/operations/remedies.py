@@ -1,42 +1,58 @@
 """Advice after a conversion: whether it met its budget, what would, and what NPUs may refuse."""
 
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
-from hetgan_edge.operations.exporter import FORMATS, Export, Exporter, NothingToQuantizeError
+from hetgan_edge.operations.attempts import WRITTEN, Attempt, Judge
+from hetgan_edge.operations.exporter import Export, Exporter, NothingToQuantizeError
 from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.validation.evaluate import Evaluation
-from hetgan_edge.validation.gate import Limits
-from hetgan_edge.validation.parts import worst_part
+from hetgan_edge.targets.catalogue import Target
+from hetgan_edge.validation.gate import AGREEMENT, BUDGET
 from hetgan_edge.validation.tables import keep_float_flags
-from hetgan_edge.validation.tally import Candidate
 
 # The layers to keep in float are those that cause this share of the error, up to this many.
 ERROR_SHARE = 0.8
 MOST_LAYERS = 4
 
 
-def budget_note(
-    export: Export, evaluation: Evaluation, limits: Limits, failed: bool, allow_mixed: bool
-) -> str:
-    budget = f"the budget of {limits.psnr:g} dB"
-    if failed:
-        advice = "a larger --max-drop" if allow_mixed else "--allow-mixed, or a larger --max-drop"
-        return f"No setting met {budget}, so no model was written. Try --calib, {advice}."
-    rows = evaluation.rows
-    loss = max(row.drop.psnr for row in rows[-2:] if row.drop)
-    worst = f"it loses {loss:z.3f} dB at worst ({evaluation.condition})"
-    met = f"{export.card.setting} met {budget}: {worst}."
-    if all(node.integer or node.keep_float for node in export.graph.nodes):
+def met_note(attempt: Attempt) -> str:
+    graph, rows = attempt.export.graph, attempt.evaluation.rows
+    met = f"{attempt.export.card.setting} met the budget."
+    if all(node.integer or node.keep_float for node in graph.nodes):
         return met
-    floats = sum(not node.integer for node in export.graph.nodes)
-    slower = rows[-2].ms_per_megapixel / rows[1].ms_per_megapixel
+    floats = sum(not node.integer for node in graph.nodes)
+    slower = rows[WRITTEN][0].ms_per_megapixel / rows[1].ms_per_megapixel
     return (
-        f"{met} {floats} of {len(export.graph.nodes)} layers stay float, "
+        f"{met} {floats} of {len(graph.nodes)} layers stay float, "
         f"which NPUs may refuse; in LiteRT it takes {slower:.2f} times as long as all-integer."
     )
+
+
+def missed_note(attempt: Attempt, may_mix: bool) -> str:
+    """What to try, and the limits under which the last setting would pass."""
+    if attempt.hopeless:
+        cause, advice = "Its tiles miss the budget even in float", "a larger --tile or --halo"
+    else:
+        cause, advice = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
+    return f"{cause}, so no model was written. Try {advice}. {_loosening(attempt)}"
+
+
+def _loosening(attempt: Attempt) -> str:
+    broken = [check for check in attempt.checks if not check.passed]
+    flags = []
+    if budgets := [check.budget for check in broken if check.budget is not None]:
+        flags.append(f"--max-drop {math.ceil(100 * max(budgets) + 0.1) / 100:g}")
+    agreements = [c.value - c.limit for c in broken if c.rule == "agreement" and c.budget is None]
+    if agreements:
+        limit = max(check.limit for check in attempt.checks if check.rule == "agreement")
+        flags.append(f"--min-agreement {math.floor(limit + min(agreements))}")
+    if any(check.rule == "agreement" and check.budget for check in broken):
+        agreement = AGREEMENT - 10 * math.log10(max(*budgets, BUDGET) / BUDGET)
+        flags[0] += f", which asks {agreement:.1f} dB against float's output"
+    return f"As it is, {attempt.export.card.setting} would pass with {' '.join(flags)}."
 
 
 def npu_notes(export: Export) -> list[str]:
@@ -55,11 +71,30 @@ def npu_notes(export: Export) -> list[str]:
 def remedies(
     exporter: Exporter,
     kept: Collection[str],
-    missed: Evaluation,
-    limits: Limits,
-    validate: Callable[[Sequence[Candidate]], list[Evaluation]],
-) -> list[str]:
-    """A line for each remedy, from its written files. `missed` has the all-integer rows."""
+    missed: Attempt,
+    adapt: Callable[[Export], Export],
+    judge: Judge,
+    target: Target | None,
+) -> Iterator[str]:
+    """A line for each remedy that the target takes, from its written files."""
+    if target and target.integer_only:
+        return
+    for flags, export in _alternatives(exporter, kept).items():
+        attempt = judge(adapt(export))
+        if attempt.on_target.refused:
+            continue
+        rows = attempt.evaluation.rows[WRITTEN]
+        drops = [row.drop.psnr for row in rows if row.drop]
+        closeness = min(row.psnr_against_float or 0 for row in rows)
+        cost = f"loses {max(drops):z.3f} dB" if drops else f"is {closeness:.1f} dB against float"
+        slower = rows[0].ms_per_megapixel / missed.evaluation.rows[1].ms_per_megapixel
+        yield (
+            f"{flags} {'would miss it too' if attempt.failures else 'would meet it'}: it {cost}, "
+            f"and on this CPU in LiteRT takes {slower:.1f} times as long as all-integer."
+        )
+
+
+def _alternatives(exporter: Exporter, kept: Collection[str]) -> dict[str, Export]:
     ranked = {layer.name: layer for layer in sensitive_layers(exporter)}
     sensitive = most_sensitive({name: layer.error for name, layer in ranked.items()}, ERROR_SHARE)
     worst = [layer for name, layer in ranked.items() if name in sensitive][:MOST_LAYERS]
@@ -68,16 +103,4 @@ def remedies(
     with suppress(NothingToQuantizeError):
         if worst:
             tried[keep_float_flags(layers)] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])
-
-    reference, lines = exporter(SETTINGS["fp32"]).candidate("tflite"), []
-    for flags, export in tried.items():
-        parts = validate([reference, *(export.candidate(suffix) for suffix in FORMATS)])
-        rows = worst_part(parts).rows[1:]
-        loss = max(row.drop.psnr for row in rows if row.drop)
-        outcome = "would miss it too" if limits.failures(parts) else "would meet it"
-        slower = rows[0].ms_per_megapixel / missed.rows[1].ms_per_megapixel
-        lines.append(
-            f"{flags} {outcome}: it loses {loss:z.3f} dB, and on this CPU in LiteRT takes "
-            f"{slower:.1f} times as long as all-integer."
-        )
-    return lines
+    return tried

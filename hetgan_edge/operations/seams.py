@@ -4,13 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
 from hetgan_edge.graph.geometry import Geometry, usable_side
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.runtime.tiling import round_up
-from hetgan_edge.validation.metrics.psnr import ASSUMED_PSNR
+from hetgan_edge.tasks.calibration import Calibration
 
 SCENE_SIDE = 160
 HALOS = (16, 32, 64, 128)
@@ -18,15 +17,17 @@ WIDEST_HALO = 512
 
 # In dB: a halo is wide enough once the widest would gain no more than this.
 NEGLIGIBLE = 0.01
+# With no references, halos are compared as if the model had this error of its own.
+OWN_ERROR = 1e-3
 
 
 def inexact_halo(
     graph: Graph, geometry: Geometry, calibration: Calibration, asked: int | None, model: str
-) -> tuple[int, float] | None:
+) -> tuple[int, float | None] | None:
     """The halo, and the dB that two tiles with it lose against one run. None if it is exact.
 
-    For the cost, the tiles hold different scenes, so their statistics differ as those of a
-    photo's parts do.
+    For that cost, which needs references, the tiles hold different scenes, so their statistics
+    differ as those of a photo's parts do.
     """
     if not geometry.global_reach and asked in (None, geometry.halo):
         return None
@@ -45,7 +46,7 @@ def inexact_halo(
     ]
     halo = _least_halo(graph, geometry, scenes) if asked is None else asked
     side_by_side = [torch.cat([both[:1], both[1:]], 3) for both in scenes]
-    return halo, _drops(graph, [halo], *side_by_side)[halo]
+    return halo, _drops(graph, [halo], *side_by_side)[halo] if calibration.has_clean else None
 
 
 def _least_halo(graph: Graph, geometry: Geometry, scenes: list[Tensor]) -> int:
@@ -60,10 +61,10 @@ def _least_halo(graph: Graph, geometry: Geometry, scenes: list[Tensor]) -> int:
 def _drops(
     graph: Graph, halos: list[int], noisy: Tensor, clean: Tensor | None = None
 ) -> dict[int, float]:
-    """For each halo, what cutting `noisy` down its middle costs; with no `clean`, an estimate."""
+    """For each halo, what cutting `noisy` down its middle costs."""
     uncut = run(graph, noisy)
     wanted = uncut.clamp(0, 1) if clean is None else clean
-    floor = 10 ** (-ASSUMED_PSNR / 10) if clean is None else 1e-10
+    floor = OWN_ERROR if clean is None else 1e-10
 
     def psnr(output: Tensor) -> float:
         return float(-10 * (output.clamp(0, 1) - wanted).square().mean().add(floor).log10())

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hetgan_edge.data.noise import Noise
 from hetgan_edge.progress import Progress
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.targets.htp import HtpEngine, open_htp
+from hetgan_edge.tasks.task import Task
 from hetgan_edge.validation.evaluate import Evaluation, evaluate
 from hetgan_edge.validation.parts import plan_parts
 from hetgan_edge.validation.protocols import Case, Images
@@ -32,7 +32,7 @@ class Validation:
 
     reference: Candidate
     images: Images
-    noise: Noise
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Simulated:
 class _OneCase(Images):
     case: Case
 
-    def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
+    def cases(self, task: Task) -> Iterator[Case]:
         yield self.case
 
 
@@ -67,32 +67,29 @@ def simulate(
 
     Every part gets one crop, however long that takes.
     """
-    images = replace(validation.images, signature=cpu.denoiser.engine.signature)
-    plan = [
-        (scenes, noise) for scenes, noise, gated in plan_parts(images, validation.noise) if gated
-    ]
-    crops = [_crops(scenes, noise, first) for first, (scenes, noise) in enumerate(plan)]
+    images = validation.images
+    plan = [part for part in plan_parts(images, validation.task) if part.gated]
+    crops = [_crops(part.images, part.task, first) for first, part in enumerate(plan)]
     scored: list[list[list[Row]]] = [[] for _ in plan]
     name, data, started = cpu.denoiser.name, cpu.denoiser.data, time.monotonic()
     with open_htp(target) as htp:
         simulator = replace(cpu, denoiser=Denoiser(HtpEngine(data, name, htp), name, data))
         candidates = validation.reference, cpu, simulator
-        for turn in zip(*crops, strict=True):
+        for turn in zip(*crops, strict=False):
             spent = (time.monotonic() - started) / SECONDS
             if scored[0] and spent >= 1:
                 break
             progress("Simulating the NPU", min(max(spent, len(scored[0]) / len(images.samples)), 1))
-            for rows, crop, (_, noise) in zip(scored, turn, plan, strict=True):
-                rows.append(evaluate(candidates, crop, noise).rows[1:])
+            for rows, crop, part in zip(scored, turn, plan, strict=True):
+                rows.append(evaluate(candidates, crop, part.task).rows[1:])
     return list(map(_compared, (part for part in parts if part.gated), scored))
 
 
-def _crops(images: Images, noise: Noise, first: int) -> Iterator[Images]:
+def _crops(images: Images, task: Task, first: int) -> Iterator[Images]:
     """The centre of each case. The parts start at different images, as few may be reached."""
-    assert images.signature
-    scale, first = images.signature.scale, first % len(images.samples)
+    scale, first = task.signature.scale, first % len(images.samples)
     turned = replace(images, samples=[*images.samples[first:], *images.samples[:first]])
-    for case in turned.cases(images.signature.channels, noise):
+    for case in turned.cases(task):
         top, left = (max(side - CROP_SIDE, 0) // 2 for side in case.noisy.shape[:2])
         noisy, clean = (
             image[top * n : (top + CROP_SIDE) * n, left * n : (left + CROP_SIDE) * n]
@@ -102,11 +99,18 @@ def _crops(images: Images, noise: Noise, first: int) -> Iterator[Images]:
 
 
 def _compared(part: Evaluation, pairs: list[list[Row]]) -> tuple[Simulated, Evaluation]:
-    gain = Scores.mean([cpu.drop - npu.drop for cpu, npu in pairs if cpu.drop and npu.drop])
     loss = Scores.mean([cpu.scores - npu.scores for cpu, npu in pairs])
     row = part.rows[-1]
-    assert row.drop
-    name = f"{row.file} on the HTP simulator"
-    row = replace(row, file=name, drop=row.drop - gain, **vars(row.scores - loss))
+    assert row.psnr_against_float is not None and row.worst_against_float is not None
+    further = np.mean([(a.psnr_against_float or 0) - (b.psnr_against_float or 0) for a, b in pairs])
+    row = replace(
+        row,
+        file=f"{row.file} on the HTP simulator",
+        drop=row.drop and row.drop + loss,
+        worst_drop=None if row.worst_drop is None else row.worst_drop + loss.psnr,
+        psnr_against_float=row.psnr_against_float - float(further),
+        worst_against_float=row.worst_against_float - float(further),
+        **vars(row.scores - loss),
+    )
     agreement = float(np.mean([npu.agreement for _, npu in pairs if npu.agreement is not None]))
-    return Simulated(part.condition, len(pairs), -gain.psnr, agreement), replace(part, rows=[row])
+    return Simulated(part.condition, len(pairs), loss.psnr, agreement), replace(part, rows=[row])

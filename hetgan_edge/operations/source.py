@@ -19,10 +19,8 @@ from hetgan_edge.converters.refusals import require_small
 from hetgan_edge.converters.tflite_reader import read_tflite
 from hetgan_edge.converters.torch_reader import arguments, frozen_copy, input_channels, read_module
 from hetgan_edge.data.arrays import RESERVED
-from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.geometry import usable_side
-from hetgan_edge.graph.inputs import with_file_inputs
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import from_python, locate, read_weights_card
@@ -31,6 +29,7 @@ from hetgan_edge.operations.agreement import Size, agrees_at_any_size, check, gi
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.runtime.litert import LiteRTEngine
 from hetgan_edge.runtime.ort import OrtEngine
+from hetgan_edge.tasks.declared import AS_IT_IS, Declared
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,17 @@ class Source:
 
     name: str
     graph: Graph
-    noise: Noise | None
+    declared: Declared
     sha256: str
     path: Path | None = None
     notes: tuple[str, ...] = ()
 
 
 def open_source(model: str | Path | nn.Module) -> Source:
+    if not isinstance(model, str | Path | nn.Module | Mapping):
+        raise InputError(
+            f"a model must be a name, a path or a module, not a {type(model).__name__}"
+        )
     if isinstance(model, nn.Module):
         return _from_module(model, type(model).__name__)
     if isinstance(model, Mapping):
@@ -56,11 +59,9 @@ def open_source(model: str | Path | nn.Module) -> Source:
         require_small(path.stat().st_size // 4, path)
     match path.suffix.lower() if path.is_file() else "":
         case ".safetensors":
-            noise, graph = (
-                read_weights_card(path).noise,
-                _from_module(load_network(path), path).graph,
-            )
-            return Source(path.stem, graph, noise, _digest(path.read_bytes()), path)
+            declared = Declared("denoise", read_weights_card(path).noise, AS_IT_IS)
+            graph = _from_module(load_network(path), path).graph
+            return Source(path.stem, graph, declared, _digest(path.read_bytes()), path)
         case ".pt2":
             program = load_pt2(path)
             source = _from_module(program, path, program.layout.channels, program.layout.size)
@@ -82,7 +83,7 @@ def open_source(model: str | Path | nn.Module) -> Source:
             if not gives(graph, image, output, path):
                 raise InputError(f"{path}: cannot be converted exactly")
             name = path.resolve().name if path.is_dir() else path.stem
-            return Source(name, graph, None, _digest(write_onnx(graph, {})), path)
+            return Source(name, graph, Declared(), _digest(write_onnx(graph, {})), path)
 
 
 def _digest(data: bytes) -> str:
@@ -96,10 +97,9 @@ def _from_file(path: Path, graph: Graph, engine: Engine, data: bytes) -> Source:
         graph = replace(graph, multiple=card.stride, fill=card.fill)
         check(graph, engine.run, (usable_side(graph, 64), usable_side(graph, 96)), path)
         name = name.removesuffix(f".{card.precision}")
-        return Source(name, graph, card.noise, card.source_sha256, path)
-    return Source(
-        name, graph, None, _digest(data), path, check(graph, engine.run, engine.size, path)
-    )
+        return Source(name, graph, Declared.of(card), card.source_sha256, path)
+    notes = check(graph, engine.run, engine.size, path)
+    return Source(name, graph, Declared(), _digest(data), path, notes)
 
 
 def _usable(graph: Graph, source: object) -> Graph:
@@ -108,11 +108,11 @@ def _usable(graph: Graph, source: object) -> Graph:
             "{}: its layers fit together only at {}x{}; export it at a size that its strides "
             "divide".format(source, *graph.size)
         )
-    for each in graph.signature.inputs if graph.signature.kind == "arrays" else ():
+    for each in () if graph.signature.takes_level else graph.signature.inputs:
         # The written files call their output and constants so.
         if each.name in RESERVED or re.fullmatch(r"denoised|c\d+", each.name):
             raise InputError(f"{source}: an input cannot be called {each.name!r}; rename it")
-    return with_file_inputs(graph)
+    return graph
 
 
 def _from_module(
@@ -141,4 +141,4 @@ def _from_module(
             padded = read(AWKWARD_SIZE)
             graph = padded if padded.multiple > 1 else graph
     notes, digest = check(graph, original, size, source), _digest(write_onnx(graph, {}))
-    return Source(type(module).__name__.lower(), graph, None, digest, None, notes)
+    return Source(type(module).__name__.lower(), graph, Declared(), digest, None, notes)

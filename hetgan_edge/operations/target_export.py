@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, fields, replace
 import onnx
 
 from hetgan_edge.converters.onnx_size import with_size
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.graph.phases import in_phases, quicker_in_phases
 from hetgan_edge.operations.exporter import Export
@@ -61,28 +60,14 @@ class TargetExport(Export):
         return data
 
 
-def adapted(
-    export: Export,
-    target: Target | None,
-    own_tile: bool,
-    progress: Progress,
-    calibration: Calibration,
-) -> Export:
-    """For `target` if there is one. Otherwise it need only fit its own files."""
+def for_target(export: Export, target: Target | None, own_tile: bool, progress: Progress) -> Export:
+    """For `target` if there is one. Otherwise it need only fit its own files.
+
+    With `own_tile`, the user chose the tile, and it stays.
+    """
     if target is None:
         return with_storable_weights(export)
-    return for_target(export, target, own_tile, progress, calibration)
-
-
-def for_target(
-    export: Export,
-    target: Target,
-    own_tile: bool,
-    progress: Progress,
-    calibration: Calibration | None = None,
-) -> TargetExport:
-    """With `own_tile`, the user chose the tile, and it stays."""
-    export, overflow = without_overflow(export, target, calibration, progress)
+    export, overflow = without_overflow(export, target, progress)
     ends = "float32" if target.float_ends else export.card.tflite_type
     ends = "int16" if target.integer_only and end_grid(export.graph) else ends
     card = export.card.model_copy(update={"target": target.name, "tflite_type": ends})

@@ -5,13 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hetgan_edge.errors import InputError
 from hetgan_edge.operations.exporter import Export
 from hetgan_edge.operations.simulation import CROP_SIDE, Simulated, Validation, simulate
 from hetgan_edge.operations.target_export import TargetExport
 from hetgan_edge.progress import Progress
-from hetgan_edge.quant.settings import Setting
-from hetgan_edge.targets.catalogue import Target, find_target
 from hetgan_edge.targets.check import check
 from hetgan_edge.targets.tiles import tiles_in_photo
 from hetgan_edge.targets.vela import flags
@@ -39,18 +36,6 @@ class Outcome:
         if compiled.exists() and (failed or compiled.name not in self.files):
             return [*self.findings, f"{compiled} is from an earlier run."]
         return self.findings
-
-
-def choose_target(name: str | None, setting: Setting) -> Target | None:
-    if name is None:
-        return None
-    target = find_target(name)
-    if target.integer_only and (setting.activations == "none" or setting.activation_bits > 8):
-        raise InputError(
-            f"--target {name} runs only integers, but {setting.name} files take and give floats; "
-            "pass --int8"
-        )
-    return target
 
 
 def try_on_target(

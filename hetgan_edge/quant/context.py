@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
@@ -17,6 +16,7 @@ from hetgan_edge.quant.observe import Observed, observe
 from hetgan_edge.quant.ptq import HeldOut
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.sensitivity import sensitivities
+from hetgan_edge.tasks.calibration import Calibration
 
 FITTED_PATCHES = 32
 VARIED_PATCHES = 64

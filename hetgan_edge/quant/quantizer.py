@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.context import Context
 from hetgan_edge.quant.passes import Pass, passes_for
 from hetgan_edge.quant.prepare import keep_layers_float, prepare
 from hetgan_edge.quant.settings import Setting
+from hetgan_edge.tasks.calibration import Calibration
 
 
 class Quantizer:

@@ -20,6 +20,8 @@ HEADROOM = 4
 # where ONNX Runtime's ARM and x86 kernels round apart. So would every pixel of an image
 # brought to -1 to 1. The range of either is widened by this.
 TIE_BREAK = 1.001
+# A grid is widened until its kernel's multiplier is whole, if that takes under 3%.
+LEAST_MULTIPLIER = 32
 SUMS = (ir.Arithmetic("add"), ir.Arithmetic("sub"))
 
 
@@ -170,7 +172,7 @@ def with_grids(
 ) -> ir.Graph:
     """Give every tensor its owner's grid, widened until XNNPACK takes each ratio of scales.
 
-    Only a dead or nearly dead tensor is ever widened.
+    Only a dead or nearly dead tensor is ever widened much.
     """
     scales = {name: grid.scale for name, grid in grids.items()}
     for _ in graph.nodes:
@@ -187,6 +189,13 @@ def with_grids(
                     scales[min(free, key=scales.__getitem__)] *= least * scales[output] / product
         if scales == before:
             break
+    for node in graph.nodes:
+        if (ratio := node.form.ratio) and ratio.whole_at and owners[node.output] not in fixed:
+            multiplier = (
+                ratio.whole_at * scales[owners[node.inputs[0]]] / scales[owners[node.output]]
+            )
+            if multiplier >= LEAST_MULTIPLIER:
+                scales[owners[node.output]] *= multiplier / np.floor(multiplier + 1e-3)
     final = {name: replace(grids[name], scale=float(np.float32(scales[name]))) for name in grids}
     return replace(graph, grids={name: final[owner] for name, owner in owners.items()})
 

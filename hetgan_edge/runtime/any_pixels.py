@@ -9,7 +9,7 @@ import numpy as np
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.header import MOST_PIXELS
-from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
+from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float, white, with_channels
 from hetgan_edge.images.resizing import repeated
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
@@ -25,7 +25,7 @@ STRONG_SIGMA = 15
 
 def tone_for(denoiser: Denoiser, colour: Pixels, alpha: Pixels | None) -> Tone | None:
     """The curve, if any, that brings a photo into this model's range."""
-    if denoiser.engine.signature.scale > 1:
+    if denoiser.task != "denoise":  # Any other model's work would be undone on the way back.
         return None
     noise = _gaussian_noise(denoiser)
     sigma = float(np.max(noise.sigma)) if noise else 0.0
@@ -50,7 +50,10 @@ def denoise_pixels(
             f"{denoiser.name}: would enlarge a {colour.shape[1]}x{len(colour)} photo past the "
             f"limit of {MOST_PIXELS // 10**6} megapixels"
         )
-    if channels == 3 and _is_grey(colour):
+    restores = denoiser.task != "other"
+    if not restores and channels == 4:
+        raise _not_for_inks(denoiser)
+    if channels == 3 and restores and _is_grey(colour):
         grey = denoise_pixels(denoiser, colour[..., :1], strength, progress, tone)
         return np.repeat(grey, 3, axis=2)
     if channels == taken and colour.dtype == np.uint8:
@@ -77,10 +80,31 @@ def denoise_pixels(
     return denoiser.map_tiles(colour, process, progress=progress)
 
 
+def with_its_alpha(
+    denoiser: Denoiser, colour: Pixels, alpha: Pixels | None, progress: Progress = silent
+) -> tuple[Pixels, Pixels | None]:
+    """What a model that takes RGBA makes of both. A photo with no alpha is opaque, and stays so."""
+    if colour.shape[2] == 4:
+        raise _not_for_inks(denoiser)
+    opaque = np.full_like(colour[..., :1], white(colour.dtype))
+    planes = np.dstack([with_channels(colour, 3), opaque if alpha is None else alpha])
+    output = denoiser(planes, progress=progress)
+    output = output.clip(0, 1) if output.dtype.kind == "f" else output
+    gives_alpha = alpha is not None and output.shape[2] == 4
+    return with_channels(output[..., :3], colour.shape[2]), output[
+        ..., 3:
+    ] if gives_alpha else alpha
+
+
+def _not_for_inks(denoiser: Denoiser) -> InputError:
+    return InputError(f"{denoiser.name}: is for RGB, and would not do its work on CMYK inks")
+
+
 def _gaussian_noise(denoiser: Denoiser) -> GaussianNoise | None:
     if denoiser.sigma is not None:
         return GaussianNoise(sigma=denoiser.sigma)
-    noise = card.noise if (card := denoiser.engine.card) else None
+    card = denoiser.engine.card
+    noise = card.noise if card and denoiser.task != "other" else None
     return noise if isinstance(noise, GaussianNoise) else None
 
 

@@ -4,13 +4,12 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from hetgan_edge.cards import Convention, Fill
+from hetgan_edge.cards import Fill
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.ops.windows import NUMPY_FILLS
@@ -20,8 +19,8 @@ from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
 from hetgan_edge.runtime.survey import WHOLE_BYTES
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
-from hetgan_edge.runtime.trial import other_convention
 from hetgan_edge.runtime.whole import whole_size
+from hetgan_edge.signature import TaskName
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
 ACTIVATION_BYTES = 28_000_000
@@ -36,35 +35,20 @@ class Denoiser:
     """`name` is what to call the file in messages. Threads may share a `Denoiser`.
 
     A model with several inputs is given their channels stacked. With `sigma`, in levels of 255, one
-    that takes a noise level is given the image alone.
+    that takes a noise level is given the image alone. With `own_tiles`, a file is run in the tiles
+    that its card gives an app. `task` is set once it is known.
     """
 
     engine: Engine
     name: str
     data: bytes = field(repr=False)
     sigma: float | None = None
+    own_tiles: bool = False
+    task: TaskName | None = None
 
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
-
-    def require_plain_convention(self) -> None:
-        """Refuse a file that would ruin a photo by reading or giving its pixels in another way."""
-        if found := self._other_convention:
-            habits = found.model_dump(exclude_defaults=True)
-            flags = " ".join(f"--{name}={value}" for name, value in habits.items())
-            raise InputError(
-                f"{self.name}: {found}, so it would not denoise a photo as it is; run "
-                f"`hetgan-edge convert {flags}` on its float source, and use the result"
-            )
-
-    @cached_property
-    def _other_convention(self) -> Convention | None:
-        engine = self.engine
-        if engine.card and (engine.card.signature or engine.input.pixel_mask is not None):
-            return None  # It was tried when it was exported.
-        fixed = [side for side in engine.size if side] if engine.obstacle else []
-        return other_convention(self, engine.channels, min(fixed, default=None))
 
     def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
         if whole := whole_size(self.engine, height, width, self.name):
@@ -74,7 +58,11 @@ class Denoiser:
                     Span(slice(0, whole[1]), slice(0, width)),
                 )
             ]
-        geometry = self.engine.geometry
+        geometry, card = self.engine.geometry, self.engine.card
+        if self.own_tiles and card:
+            axes = zip((height, width), card.tile_size, strict=True)
+            rows, columns = (plan_axis(n, geometry, side, n > side) for n, side in axes)
+            return list(product(rows, columns))
         side = round_up(tile or max(SMALLEST_TILE, 4 * geometry.halo), geometry.stride)
         if tile is None and self.engine.size == (None, None):
             # No halo is exact for a model that sees everything, so its tiles are the largest.
@@ -94,7 +82,7 @@ class Denoiser:
     ) -> Pixels:
         """Denoise (height, width, the model's channels), giving the signature's shape, same type.
 
-        The result does not depend on `tile`, unless the card has a `tiling_drop`.
+        The result does not depend on `tile`, unless the card has no exact halo.
         Float results are not clipped.
         """
         engine = self.engine

@@ -114,7 +114,7 @@ class Engine(ABC):
             return self.card.signature or Signature.of(self.card.channels)
         assert self.survey
         inputs, channels, scale = self.layout.inputs, self.survey.output_channels, self.survey.scale
-        if len(inputs) == 1:
+        if len(inputs) == 1:  # Its name is of no use to anyone.
             return Signature.of(self.channels, channels, scale)
         return Signature(inputs=inputs, output_channels=channels, scale=scale)
 

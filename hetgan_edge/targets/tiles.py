@@ -16,7 +16,7 @@ RUNG = 1.4
 def tiles_in_photo(card: FileCard, tile: int | None = None) -> int:
     """Of this side, or else of the card's size."""
     geometry, size = Geometry(card.stride, card.halo), (tile, tile) if tile else card.tile_size
-    packed = 2 if card.signature and card.signature.kind == "raw" else 1
+    packed = 2 if card.task == "raw" else 1
     axes = zip(PHOTO, size, strict=True)
     return math.prod(len(plan_axis(n // packed, geometry, side, True)) for n, side in axes)
 

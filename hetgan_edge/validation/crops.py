@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetgan_edge.images.pixels import Pixels, to_float
-from hetgan_edge.validation.protocols import as_8_bit
+from hetgan_edge.validation.protocols import Window, as_8_bit
 
 CROP_SIDE = 128
 CELL = CROP_SIDE // 2
 
 # In levels. A steeper step counts no more, so that a field of detail outranks one strong edge.
 STEEPEST = 12
-
-Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +29,11 @@ class Crops:
     def of(
         cls,
         image: str,
-        window: Window,
         clean: Pixels | None,
         noisy: Pixels,
         reference: Pixels | None,
         output: Pixels,
+        window: Window,
     ) -> "Crops":
         def cut(pixels: Pixels) -> Pixels:
             """Of four planes of RAW, one green is left out."""

@@ -8,49 +8,47 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
+from itertools import permutations
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 from PIL import Image
 
-from hetgan_edge.data.arrays import Arrays, counted, open_samples
-from hetgan_edge.data.examples import baseline, example, photo_for, with_level
+from hetgan_edge.data.arrays import Arrays, counted, lacks_clean, open_samples
 from hetgan_edge.data.folders import Sample
-from hetgan_edge.data.noise import NO_NOISE, Noise, principal
+from hetgan_edge.data.noise import principal
+from hetgan_edge.data.sample_photos import sample_photos
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
-from hetgan_edge.images.read import read_size
-from hetgan_edge.signature import Signature
+from hetgan_edge.tasks.task import Task
 from hetgan_edge.validation.scores import Reference
 
 Protocol = Literal["device", "paper"]
 
-# These ship inside scikit-image's wheel; its other photos would be downloaded.
-SAMPLE_PHOTOS = (
-    "astronaut.png",
-    "chelsea.png",
-    "coffee.png",
-    "ihc.png",
-    "motorcycle_left.png",
-    "rocket.jpg",
-)
 SAMPLE_SIDE = 256
 
 # Noisy photos are mostly dim, and at 100% a large one is softer than these small ones.
 DIM_ZOOM = 2
 DIM_EXPOSURE = 0.5
+VIVID_GAIN = 3
+
+Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`noisy` is all that the model is given."""
+    """`noisy` is all that the model is given. `clean` is of the `window` of its output.
+
+    `sources` are the images that it was made from, which unlike noise are the same on every CPU.
+    """
 
     name: str
     noisy: Pixels
     clean: Pixels
+    window: Window = (slice(None), slice(None))
+    sources: Sequence[Pixels] = ()
 
     @cached_property
     def reference(self) -> Reference:
@@ -61,67 +59,59 @@ class Case:
 class Images:
     """A validation set. With `crop`, only each image's centre is used.
 
-    With `dim`, the clean images are enlarged and darkened into smooth, dim scenes. `signature` is
-    that of the model, and is needed for any but a plain denoiser.
+    `scenes` may enlarge and darken the clean images, or saturate their colours.
     """
 
     name: str
     samples: Sequence[Sample]
     protocol: Protocol = "device"
     crop: int | None = None
-    dim: bool = False
+    scenes: Literal["as they are", "dim", "vivid"] = "as they are"
     built_in: bool = False
-    signature: Signature | None = None
 
     @property
     def paired(self) -> bool:
         return self.samples[0].noisy is not None
 
-    @property
-    def has_clean(self) -> bool:
+    def has_clean(self, task: Task) -> bool:
         """If not, each case's baseline stands in for its clean image."""
-        if isinstance(first := self.samples[0], Arrays):
-            return first.has_clean
-        return not self.signature or self.signature.kind != "arrays"
+        return not lacks_clean(self.samples[0]) if self.paired else task.has_references
 
-    def describe(self, noise: Noise) -> str:
-        return f"{self.name}, {self.condition(noise)}"
-
-    def condition(self, noise: Noise) -> str:
+    def condition(self, task: Task) -> str:
         """What was done to the images."""
-        if not self.has_clean:
-            return "against the float model's output"
+        scenes = {"dim": " on smooth, dim scenes", "vivid": " on saturated colours"}
+        where = scenes.get(self.scenes, "")
+        if not self.has_clean(task):
+            return f"against the float model's output{where}"
         if self.paired:
-            return "with their own noise"
-        scale = self.signature.scale if self.signature and not self.signature.deep else 1
-        shrunk = f"shrunk {scale} times, " * (scale > 1)
-        if principal(noise) == NO_NOISE:
-            return f"{shrunk}no noise"
-        return f"{shrunk}{principal(noise)}{' on smooth, dim scenes' * self.dim}"
+            return "with their own noise" if task.name in ("denoise", "raw") else "as pairs"
+        return task.condition(principal(task.noise)) + where
 
-    def cases(self, channels: int, noise: Noise) -> Iterator[Case]:
-        signature = self.signature or Signature.of(channels)
-        for sample in self.samples:
+    def cases(self, task: Task) -> Iterator[Case]:
+        dtype = np.uint8 if self.protocol == "device" else np.float32
+        for index, sample in enumerate(self.samples):
             if isinstance(sample, Arrays):
-                examples = sample.examples(signature)
-                for index, (given, known) in enumerate(examples):
-                    name = sample.name + f"[{index}]" * (len(examples) > 1)
-                    yield Case(name, given, baseline(signature, given) if known is None else known)
-                continue
-            images = sample.read(photo_for(signature)[0])
-            clean, *partner = (centre_crop(i, self.crop) if self.crop else i for i in images)
-            clean = _dimmed(clean) if self.dim else clean
-            device = self.protocol == "device"
-            if partner:
-                noisy = as_8_bit(partner[0]) if device else to_float(partner[0])
-                noisy = with_level(noisy, clean) if signature.kind == "noise level" else noisy
+                examples = sample.examples(task.signature)
+                for place, (given, known) in enumerate(examples):
+                    name = sample.name + f"[{place}]" * (len(examples) > 1)
+                    clean = task.baseline(given) if known is None else known
+                    yield Case(
+                        name, given, clean, sources=(given,) if known is None else (given, known)
+                    )
+            elif sample.noisy:
+                noisy, clean = task.read_pair(sample)
+                given = task.given(as_8_bit(noisy) if dtype == np.uint8 else to_float(noisy), clean)
+                yield Case(sample.name, given, clean, sources=(noisy, clean))
             else:
+                (whole,) = sample.read(task.photo_channels)
+                photo = centre_crop(whole, self.crop) if self.crop else whole
+                shown = _dimmed(photo) if self.scenes == "dim" else photo
+                shown = _saturated(photo, index) if self.scenes == "vivid" else shown
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
-                rng = np.random.default_rng(zlib.crc32(np.ascontiguousarray(as_8_bit(clean)).data))
-                dtype = np.uint8 if device else np.float32
-                noisy, wanted = example(signature, clean, principal(noise), rng, dtype)
-                clean = baseline(signature, noisy) if wanted is None else wanted
-            yield Case(sample.name, noisy, clean)
+                rng = np.random.default_rng(zlib.crc32(np.ascontiguousarray(as_8_bit(shown)).data))
+                given, known = task.example(shown, principal(task.noise), rng, dtype)
+                clean = task.baseline(given) if known is None else known
+                yield Case(sample.name, given, clean, sources=(photo,))
 
 
 def as_8_bit(pixels: Pixels) -> Pixels:
@@ -136,6 +126,13 @@ def _dimmed(clean: Pixels) -> Pixels:
     return np.rint(enlarged.reshape(clean.shape) * DIM_EXPOSURE).astype(np.uint8)
 
 
+def _saturated(clean: Pixels, index: int) -> Pixels:
+    """The sample photos are mostly warm, so each has its channels in another order."""
+    colours = clean[..., list(permutations(range(3)))[index % 6]].astype(int)
+    grey = colours.sum(2, keepdims=True) // 3
+    return (grey + VIVID_GAIN * (colours - grey)).clip(0, 255).astype(np.uint8)
+
+
 def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Images:
     """The images in `folder`, or else scikit-image's sample photos."""
     if protocol not in get_args(Protocol):
@@ -143,7 +140,6 @@ def open_images(folder: str | Path | None, protocol: Protocol = "device") -> Ima
     if folder is not None:
         samples = open_samples(Path(folder))
         return Images(f"{counted(samples)} in {Path(folder).resolve().name}", samples, protocol)
-    paths = [Path(str(files("skimage") / "data" / name)) for name in SAMPLE_PHOTOS]
-    samples = [Sample(path.name, read_size(path), path) for path in paths]
+    samples = sample_photos()
     name = f"{SAMPLE_SIDE}-pixel crops of {len(samples)} scikit-image sample photos"
     return Images(name, samples, protocol, SAMPLE_SIDE, built_in=True)

@@ -2,10 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.gate import Check
 from hetgan_edge.validation.tally import Row
 
 
@@ -34,6 +37,7 @@ class Report:
     failures: list[str] = field(default_factory=list)
     layers: dict[str, list[SensitiveLayer]] = field(default_factory=dict)
     target: dict[str, Any] | None = None  # what the compiler of `convert --target` found
+    checks: list[Check] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -50,6 +54,7 @@ class Report:
             "passed": self.passed,
             "verdict": " ".join(self.verdict),
             "failures": self.failures,
+            "checks": [asdict(check) | {"passed": check.passed} for check in self.checks],
             "notes": self.notes,
             "rows": _json_rows(self.evaluations),
             "parts": _json_rows([part for run in self.evaluations for part in run.parts]),
@@ -69,11 +74,22 @@ class Report:
         return {Path(f"{stem}.{kind}"): data for stem in stems for kind, data in contents.items()}
 
 
+def refuse_to_replace_others(*stems: Path) -> None:
+    """`report.html` is a common name, so one that this program did not write is left alone."""
+    marks = {"html": (b"<title>", b"hetgan-edge report"), "json": (b'"passed"', b'"rows"')}
+    for stem, kind in product(stems, marks):
+        path = Path(f"{stem}.{kind}")
+        with blaming(path, "cannot read"):
+            text = path.read_bytes() if path.is_file() else None
+        if text and not all(mark in text for mark in marks[kind]):
+            raise InputError(f"{path}: is not a report of ours; move it, or choose another folder")
+
+
 def _json_rows(evaluations: list[Evaluation]) -> list[dict[str, Any]]:
     return [
         _without_pictures(row)
         | {"data": run.data, "protocol": run.protocol, "noisy": asdict(run.noisy)}
-        | {"gated": run.gated}
+        | {"gated": run.gated, "task": run.task.name}
         for run in evaluations
         for row in run.rows
     ]

@@ -64,7 +64,7 @@ def _exhibits(run: Evaluation) -> dict[str, list[Exhibit]]:
 def _exhibit(title: str, crops: Crops, part: Evaluation, setting: str) -> Exhibit:
     versions = {
         "clean": crops.clean,
-        part.baseline.removesuffix(" input"): crops.noisy,
+        part.task.baseline_name.removesuffix(" input"): crops.noisy,
         "float": crops.reference,
         setting: crops.output,
     }

@@ -27,6 +27,9 @@ class Scores:
     vif: float
     fsim: float
 
+    def __add__(self, other: "Scores") -> "Scores":
+        return Scores(*np.add(astuple(self), astuple(other)).tolist())
+
     def __sub__(self, other: "Scores") -> "Scores":
         return Scores(*np.subtract(astuple(self), astuple(other)).tolist())
 

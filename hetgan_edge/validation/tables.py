@@ -11,8 +11,15 @@ from hetgan_edge.validation.tally import Row
 Table = list[list[str]]
 
 
-def label(row: Row) -> list[str]:
-    return [row.setting, row.file.rpartition(".")[2].lower()]
+def label(row: Row, evaluation: Evaluation) -> list[str]:
+    """Its setting and format, or its whole name if another file has those too."""
+    kinds = [(each.setting, each.runtime) for each in evaluation.rows]
+    alike = {
+        e.file
+        for e, kind in zip(evaluation.rows, kinds, strict=True)
+        if kind == (row.setting, row.runtime)
+    }
+    return [row.setting, row.file if len(alike) > 1 else row.file.rpartition(".")[2].lower()]
 
 
 def _scores(scores: Scores) -> list[str]:
@@ -23,10 +30,10 @@ def quality_table(evaluation: Evaluation) -> Table:
     """The heading row first."""
     return [
         ["setting", "file", "kB", "ms/MP", "PSNR", "SSIM", "VIF", "FSIM"],
-        [evaluation.baseline, "", "", "", *_scores(evaluation.noisy)],
+        [evaluation.task.baseline_name, "", "", "", *_scores(evaluation.noisy)],
         *(
             [
-                *label(row),
+                *label(row, evaluation),
                 f"{row.size_bytes / 1000:.0f}",
                 f"{row.ms_per_megapixel:.0f}",
                 *_scores(row.scores),
@@ -40,38 +47,40 @@ def cost_table(evaluation: Evaluation) -> Table:
     """What each file loses against float; empty if there is nothing to compare."""
     rows = [
         [
-            *label(row),
-            *_scores(row.drop),
+            *label(row, evaluation),
+            *(_scores(row.drop) if row.drop else ()),
             f"{row.psnr_against_float:.1f}",
             f"{max(row.colour_shift, key=abs):+z.2f}",
-            f"{row.worst_image} ({row.worst_drop:z.3f})",
+            "" if row.flat_colour_error is None else f"{row.flat_colour_error:.1f}",
+            f"{row.worst_image} ({_cost(row.worst_drop, row.worst_against_float)})",
         ]
         for row in evaluation.rows
-        if row.drop and row.colour_shift
+        if row.colour_shift
     ]
-    heading = [
-        "setting",
-        "file",
-        "PSNR",
-        "SSIM",
-        "VIF",
-        "FSIM",
-        "dB to float",
-        "colour shift",
-        "worst image",
-    ]
+    drops = ["PSNR", "SSIM", "VIF", "FSIM"] * evaluation.has_clean
+    heading = ["setting", "file", *drops, "dB to float", "colour shift", "charts", "worst image"]
     return [heading, *rows] if rows else []
+
+
+def _cost(drop: float | None, against_float: float | None) -> str:
+    return f"{against_float:.1f} to float" if drop is None else f"{drop:z.3f}"
 
 
 def parts_table(evaluation: Evaluation) -> Table:
     """Each file's PSNR, or its drop if it has one, part by part; empty if there is one part."""
-    heading = [" ".join(label(row)) + " drop" * bool(row.drop) for row in evaluation.rows]
+
+    def cell(row: Row, part: Evaluation) -> str:
+        if row.psnr_against_float is None:
+            return f"{row.psnr:.3f}" if part.has_clean else ""
+        return _cost(row.drop.psnr if row.drop else None, row.psnr_against_float)
+
+    heading = [" ".join(label(r, evaluation)) + " drop" * bool(r.drop) for r in evaluation.rows]
     rows = [
         [
             part.condition,
             "yes" if part.gated else "no",
             f"{part.noisy.psnr:.3f}",
-            *(f"{row.drop.psnr if row.drop else row.psnr:z.3f}" for row in part.rows),
+            *(cell(row, part) for row in part.rows),
         ]
         for part in evaluation.parts
     ]

@@ -3,17 +3,17 @@
 import time
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from math import prod
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from hetgan_edge.data.examples import baseline
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.validation.crops import Crops, Window, differences, furthest_apart, levels
+from hetgan_edge.validation.crops import Crops, differences, furthest_apart, levels
 from hetgan_edge.validation.metrics.psnr import psnr
-from hetgan_edge.validation.protocols import Case
+from hetgan_edge.validation.protocols import Case, Window
 from hetgan_edge.validation.scores import Scores
 
 # Every file's runtime keeps its tile's activations, so a large photo is given small tiles.
@@ -42,6 +42,8 @@ class Candidate:
 class Row:
     """One file's mean scores. The fields from `drop` on compare it with float, if that was run.
 
+    With no references there is no drop, and the scores are against the float model's output.
+    `flat_colour_error` is the largest on the charts, in levels, and `flat_colour` is where it is.
     `colour_shift` is the mean difference in each channel, in levels. `agreement` is the PSNR
     between this file and the other format of the same setting. `worst_crops` are from the images
     on which it loses most against float or, if that was not run, gains least over its input.
@@ -60,6 +62,9 @@ class Row:
     images: dict[str, Scores] = field(repr=False)
     drop: Scores | None = None
     psnr_against_float: float | None = None
+    worst_against_float: float | None = None
+    flat_colour_error: float | None = None
+    flat_colour: str | None = None
     colour_shift: list[float] | None = None
     worst_image: str | None = None
     worst_drop: float | None = None
@@ -87,9 +92,13 @@ class Tally:
     def run(self, case: Case) -> Pixels:
         """Score the case, and give the output."""
         started = time.perf_counter()
-        output = self.candidate.denoiser(case.noisy, self._tile(case.noisy))
+        denoiser = self.candidate.denoiser
+        output = denoiser(case.noisy, self._tile(case.noisy))[case.window]
+        # A file of a fixed size takes as long for a smaller image.
+        sides = zip(case.noisy.shape, denoiser.engine.size, strict=False)
+        pixels = prod(max(side, fixed or 0) for side, fixed in sides)
         # The quickest image counts, since a runtime sets itself up on the first of each size.
-        taken = (time.perf_counter() - started) * 1e9 / case.noisy[..., 0].size
+        taken = (time.perf_counter() - started) * 1e9 / pixels
         self.ms_per_megapixel = min(self.ms_per_megapixel, taken)
         if output.dtype.kind == "f":
             output.clip(0, 1, out=output)
@@ -105,6 +114,7 @@ class Tally:
     def compare(
         self,
         case: Case,
+        unaided: Pixels,
         output: Pixels,
         reference: Pixels | None,
         reference_psnr: float,
@@ -115,7 +125,8 @@ class Tally:
             self.against_float.append(psnr(reference, output, as_levels=levels))
             shifts = [s.sum((0, 1), dtype=np.float64) for s in differences(reference, output)]
             self.shifts.append(np.sum(shifts, axis=0) / output[..., 0].size)
-        crops = partial(self._crops, case, output, reference)
+        clean = case.clean if self.has_clean else None
+        crops = partial(Crops.of, case.name, clean, unaided, reference, output)
         drop = reference_psnr - self.images[case.name].psnr
         if len(self.worst) < WORST_SHOWN or drop > self.worst[-1][0]:
             window = furthest_apart(case.clean if reference is None else reference, output)
@@ -123,22 +134,19 @@ class Tally:
             self.worst = ranked[:WORST_SHOWN]
         self.textured = crops(textured) if textured else self.textured
 
-    def _crops(self, case: Case, output: Pixels, reference: Pixels | None, window: Window) -> Crops:
-        unaided = baseline(self.candidate.denoiser.engine.signature, case.noisy)
-        clean = case.clean if self.has_clean else None
-        return Crops.of(case.name, window, clean, unaided, reference, output)
-
     def row(self, reference: "Tally | None") -> Row:
         candidate, scores = self.candidate, Scores.mean(self.images.values())
         compared: dict[str, Any] = {}
         if reference and self.against_float:
             compared = {
-                "drop": Scores.mean(reference.images.values()) - scores,
                 "psnr_against_float": float(np.mean(self.against_float)),
+                "worst_against_float": min(self.against_float),
                 "colour_shift": np.mean(self.shifts, axis=0).tolist(),
-                "worst_drop": self.worst[0][0],
                 "worst_image": self.worst[0][1].image,
             }
+            if self.has_clean:
+                drop = Scores.mean(reference.images.values()) - scores
+                compared |= {"drop": drop, "worst_drop": self.worst[0][0]}
         return Row(
             (candidate.folder / candidate.model).as_posix(),
             candidate.setting,

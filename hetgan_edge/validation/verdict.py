@@ -1,49 +1,47 @@
-"""An evaluation in one sentence, with which a report opens."""
+"""An evaluation in a few lines, with which a report opens."""
 
 from collections.abc import Sequence
 
 from hetgan_edge.validation.evaluate import Evaluation
+from hetgan_edge.validation.gate import Check
 from hetgan_edge.validation.metrics.psnr import IDENTICAL
 
 
-def outcome(evaluation: Evaluation, indices: Sequence[int], budget: float | None) -> str:
-    """What the worst of these rows gains over its input and loses against float, and on what.
-
-    The gain is on the model's main noise, and the loss on the gated part where it is greatest.
-    """
+def gain(evaluation: Evaluation, rows: slice) -> str:
+    """What the worst of these rows gains over its input on the model's main part, and on what."""
     main = evaluation.parts[0]
-    before, after = main.noisy.psnr, min(main.rows[index].psnr for index in indices)
+    before, after = main.noisy.psnr, min(row.psnr for row in main.rows[rows])
     if not main.has_clean:
-        clauses = ["has no clean image to be scored against"]
-    elif before >= IDENTICAL:
-        clauses = [f"scores {after:.2f} dB"]
-    else:
-        change = f"gains {after - before:.2f} dB over"
-        change = change if after >= before else f"falls {before - after:.2f} dB below"
-        clauses = [f"{change} the {main.baseline} ({before:.2f} to {after:.2f} dB)"]
-    losses = [
-        (row.drop.psnr, part.condition)
-        for part in evaluation.parts
-        for row in (part.rows[index] for index in indices)
-        if part.gated and row.drop and (row.setting != "fp32" or budget is not None)
-    ]
-    if losses:
-        loss, condition = max(losses)
-        cost = f"loses {'' if main.has_clean else 'an estimated '}{loss:z.3f} dB against float"
-        cost += f" at worst ({condition})" * (condition != main.condition)
-        if budget is not None:
-            cost += f", {'within' if loss <= budget else 'over'} the budget of {budget:g} dB"
-        clauses.append(cost)
-    return f"On {main.data}, it {' and '.join(clauses)}."
+        data = main.data.removesuffix(f", {main.condition}")
+        return f"On {data}, there are no references, so it is compared with the float model."
+    if before >= IDENTICAL:
+        return f"On {main.data}, it scores {after:.2f} dB."
+    change = f"gains {after - before:.2f} dB over"
+    change = change if after >= before else f"falls {before - after:.2f} dB below"
+    baseline = main.task.baseline_name
+    return f"On {main.data}, it {change} the {baseline} ({before:.2f} to {after:.2f} dB)."
 
 
-def validation_verdict(
-    evaluations: Sequence[Evaluation], budget: float | None, gated: bool, passed: bool
-) -> list[str]:
-    """Whether the gate passed, and a line for the last setting of each model."""
-    lines = [f"The quality gate {'passed' if passed else 'failed'}."] * gated
-    for run in evaluations:
-        last = run.rows[-1]
-        indices = [index for index, row in enumerate(run.rows) if row.setting == last.setting]
-        lines.append(f"{last.model} was scored as {last.setting}. {outcome(run, indices, budget)}")
+def held_to(checks: Sequence[Check]) -> list[str]:
+    """A line for each rule, on the file that does worst under it."""
+    lines = []
+    for rule in dict.fromkeys(check.rule for check in checks):
+        check = max((each for each in checks if each.rule == rule), key=lambda each: each.excess)
+        side = "within" if check.passed else "under" if rule == "agreement" else "over"
+        lines.append(f"It {check.finding}, {side} the limit of {check.limit:.4g}.")
     return lines
+
+
+def ungated_cost(evaluation: Evaluation, rows: slice) -> list[str]:
+    """What these rows lose against float, where nothing holds them to a limit."""
+    compared = [r for r in evaluation.rows[rows] if r.psnr_against_float and r.setting != "fp32"]
+    if drops := [row.drop.psnr for row in compared if row.drop]:
+        return [f"It loses {max(drops):z.3f} dB against float ({evaluation.condition})."]
+    closeness = [row.psnr_against_float or 0 for row in compared]
+    return [f"Its PSNR against float's output is {min(closeness):.1f} dB."] if closeness else []
+
+
+def last_setting(evaluation: Evaluation) -> slice:
+    settings = [row.setting for row in evaluation.rows]
+    others = [index for index, setting in enumerate(settings) if setting != settings[-1]]
+    return slice(max(others, default=-1) + 1, None)

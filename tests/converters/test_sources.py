@@ -143,7 +143,7 @@ def test_bare_weights_get_the_python_that_converts_their_module(tmp_path):
 def test_a_keras_file_names_the_extra_and_is_only_for_convert(tmp_path, monkeypatch):
     monkeypatch.setattr(keras_file, "find_spec", lambda _: None)
     (path := tmp_path / "m.keras").touch()
-    with pytest.raises(InputError, match=r"hetgan-edge\[tensorflow\]"):
+    with pytest.raises(InputError, match=r"pip install \"\.\[tensorflow\]\""):
         open_source(path)
     with pytest.raises(InputError, match="convert it first"):
         open_denoiser(path)

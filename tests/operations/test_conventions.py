@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import hetgan_edge
-from hetgan_edge.cards import Convention
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.wrap import wrap
+from hetgan_edge.preprocessing import Preprocessing
 from tests.support import Net, distance, execute, export, photo, smoother, with_noise
 
 NOISY = with_noise(photo(40, 48))
@@ -28,12 +28,12 @@ def saved(path, function, inner=None):
 
 
 HABITS = {
-    Convention(predicts="noise"): lambda m, x: x - m.a(x),
-    Convention(predicts="correction"): lambda m, x: m.a(x) - x,
-    Convention(range="0:255"): lambda m, x: m.a(x / 255) * 255,
-    Convention(range="-1:1"): lambda m, x: m.a(x / 2 + 0.5) * 2 - 1,
-    Convention(range="0:255", predicts="noise"): lambda m, x: x - m.a(x / 255) * 255,
-    Convention(range="-1:1", predicts="noise"): lambda m, x: x - (m.a(x / 2 + 0.5) * 2 - 1),
+    Preprocessing(predicts="noise"): lambda m, x: x - m.a(x),
+    Preprocessing(predicts="correction"): lambda m, x: m.a(x) - x,
+    Preprocessing(range="0:255"): lambda m, x: m.a(x / 255) * 255,
+    Preprocessing(range="-1:1"): lambda m, x: m.a(x / 2 + 0.5) * 2 - 1,
+    Preprocessing(range="0:255", predicts="noise"): lambda m, x: x - m.a(x / 255) * 255,
+    Preprocessing(range="-1:1", predicts="noise"): lambda m, x: x - (m.a(x / 2 + 0.5) * 2 - 1),
 }
 
 
@@ -67,7 +67,7 @@ def test_bgr_is_found_where_it_matters(clean, tmp_path):
     warmth.weight.data[:] = torch.tensor([-0.2, 0, 0.2])[:, None, None]
     onnx.save(export(Net(forward, a=smoother(), warmth=warmth)), source := tmp_path / "cv.onnx")
     card = hetgan_edge.convert(source, output=tmp_path, val=clean).card
-    assert card.source_convention == Convention(bgr=True)
+    assert card.source_convention == Preprocessing(bgr=True)
 
 
 @pytest.mark.parametrize("convention", HABITS, ids=str)
@@ -81,7 +81,7 @@ def test_folding_leaves_one_sum_with_the_image_for_int8_to_round(convention):
 
 
 def test_a_source_is_its_files_reference_under_their_convention(clean, tmp_path):
-    source = saved(tmp_path / "theirs.onnx", HABITS[Convention(range="-1:1")])
+    source = saved(tmp_path / "theirs.onnx", HABITS[Preprocessing(range="-1:1")])
     result = hetgan_edge.convert(source, "fp16", tmp_path, val=clean, sigma=25)
     report = hetgan_edge.assert_quality([source, result.files[0]], clean, sigma=25)
     assert report.rows[0].psnr == pytest.approx(result.report.rows[0].psnr)

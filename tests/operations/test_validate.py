@@ -16,7 +16,7 @@ from tests.support import Net, export, photo, save_image, smoother, with_noise
 def test_the_protocols_differ_in_clipping(model, tmp_path):
     save_image(tmp_path / "black.png", np.zeros((200, 200, 3), np.uint8))
     paper, device = (
-        hetgan_edge.validate(model, tmp_path, protocol=p).evaluations[0]
+        hetgan_edge.validate(model, tmp_path, sigma=25, protocol=p).evaluations[0]
         for p in ("paper", "device")
     )
     # Clipping at black removes half of the noise's power.
@@ -90,7 +90,7 @@ def test_a_baseline_holds_for_renamed_images_but_not_other_noise(model, clean, t
     assert hetgan_edge.validate(model, moved, baseline=baseline, output=tmp_path).passed
     assert baseline.read_bytes() == saved
     with pytest.raises(InputError, match="other images or noise"):
-        hetgan_edge.validate(model, clean, sigma=10, baseline=baseline)
+        hetgan_edge.validate(model, clean, sigma=12, baseline=baseline)
 
 
 def two_of_one_name(model, folder):
@@ -114,12 +114,12 @@ def test_files_of_one_name_have_their_own_baseline_entries(model, clean, tmp_pat
 
 def test_a_baseline_that_cannot_tell_two_files_apart_is_refused(model, clean, tmp_path):
     good, poor = two_of_one_name(model, tmp_path)
-    hetgan_edge.validate(poor, clean, output=tmp_path)
+    hetgan_edge.validate(poor, clean, sigma=25, output=tmp_path)
     baseline = tmp_path / "baseline.json"
     with pytest.raises(InputError, match="could be those of"):
         hetgan_edge.validate([poor, good], clean, baseline=baseline)
     (entry,) = json.loads(baseline.read_text())["entries"]
-    baseline.write_text(json.dumps({"entries": [entry, entry | {"psnr": 40}]}))
+    baseline.write_text(json.dumps({"format": 2, "entries": [entry, entry | {"psnr": 40}]}))
     with pytest.raises(InputError, match="two files named tiny"):
         hetgan_edge.validate(good, clean, baseline=baseline)
 

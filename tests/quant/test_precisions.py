@@ -11,10 +11,10 @@ from torch import nn
 
 from hetgan_edge import InputError
 from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.graph import ir
 from hetgan_edge.quant import context, fine_tuning, passes, qat
 from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.tasks.calibration import Calibration
 from tests.random_models import around, conv, seq
 from tests.support import Net, export, exporter_for, smoother
 

@@ -7,7 +7,6 @@ from torch import nn
 
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.arrays import open_samples
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import NO_NOISE
 from hetgan_edge.graph import execute
@@ -19,8 +18,9 @@ from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.tasks.calibration import Calibration
 from tests.random_models import conv, seq
-from tests.support import Net, export, save_image
+from tests.support import Net, denoising, export, save_image
 
 PATCHES, UNSEEN = (
     torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
@@ -107,7 +107,7 @@ def test_a_stream_on_one_scale_sums_without_rounding(limit):
 def test_qat_is_judged_on_images_that_it_did_not_train_on(tmp_path):
     for level in range(8):
         save_image(tmp_path / f"{level}.png", np.full((64, 64, 3), level, np.uint8))
-    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE)
+    calibration = Calibration(list_samples(tmp_path), denoising(NO_NOISE))
     context = Quantizer(network(nn.ReLU()), calibration, "test").context
     trained_on = torch.cat([context.batches(step)[0] for step in range(12)])
     seen, unseen = (
@@ -121,10 +121,10 @@ def test_a_batch_of_arrays_counts_as_its_examples_and_is_split_among_them(tmp_pa
     def calibration(count):
         levels = np.arange(count, dtype=np.float32)[:, None, None, None] / 255
         np.savez(tmp_path / "batch.npz", noisy=levels * np.ones((1, 8, 8, 3), np.float32))
-        return Calibration(open_samples(tmp_path / "batch.npz"), 3, NO_NOISE)
+        return Calibration(open_samples(tmp_path / "batch.npz"), denoising(NO_NOISE))
 
     assert not calibration(32).few
     eight = calibration(8)
     assert eight.few
-    seen, unseen = (set((c.patches(8, 8, 0)[0] * 255).round().ravel()) for c in eight.split())
+    seen, unseen = (set((c.patches(40, 8, 0)[0] * 255).round().ravel()) for c in eight.split())
     assert (seen, unseen) == ({0, 1, 2, 4, 5, 6}, {3, 7})

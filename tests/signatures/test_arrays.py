@@ -79,15 +79,18 @@ def test_int8_takes_each_inputs_range_from_the_data(integers, folder):
     assert (
         evaluation.rows[0].psnr > evaluation.noisy.psnr + 2.5 and evaluation.rows[2].agreement > 50
     )
-    assert any("on the calibration data" in note for note in integers.report.notes)
+    assert any("a quarter of --calib" in note for note in integers.report.notes)
     report = hetgan_edge.assert_quality([folder / "merge.onnx", integers.files[0]], folder / "data")
-    assert report.rows[1].psnr == pytest.approx(evaluation.rows[1].psnr)
+    assert list(evaluation.rows[1].images) == ["2.npz"]
+    assert report.rows[1].images["2.npz"].psnr == pytest.approx(evaluation.rows[1].psnr)
+    low, high = integers.card.calibrated_range["change"]
+    assert -50 < low < -15 and 15 < high < 50 and integers.card.calibrated_on == "2 .npz files"
 
 
-def test_without_clean_images_the_drop_is_estimated_from_float(integers, folder, tmp_path):
+def test_without_clean_images_no_drop_is_given(integers, folder, tmp_path):
     np.savez(data := tmp_path / "a.npz", **{name: arrays(0)[name] for name in SHAPES})
     row = hetgan_edge.validate([folder / "merge.onnx", integers.files[0]], data).rows[1]
-    assert row.drop.psnr == pytest.approx(10 * np.log10(1 + 10 ** (3 - row.psnr / 10)))
+    assert row.drop is None and row.psnr_against_float == pytest.approx(row.psnr)
     with pytest.raises(InputError, match="name the float model too"):
         hetgan_edge.validate(integers.files[0], data)
 
@@ -121,7 +124,7 @@ def test_a_file_that_does_not_fit_is_named(change, cause, integers, tmp_path):
 
 
 def test_layouts_batches_and_ways_to_give_a_level_read_alike(tmp_path):
-    image, signature = photo(8, 10), Signature.of(4, 3)
+    image, signature = photo(8, 10), Signature.with_level(3)
     expected = np.dstack([image, np.full((8, 10), 25)]) / 255
     np.savez(tmp_path / "a.npz", noisy=image, sigma=25)
     np.savez(
@@ -136,6 +139,7 @@ def test_a_plain_denoiser_takes_arrays_as_it_takes_pairs(model, tmp_path):
     noisy, clean = with_noise(photo(70, 70)), photo(70, 70)
     np.savez(data := tmp_path / "pair.npz", noisy=noisy, clean=clean)
     result = hetgan_edge.convert(model, "int8-minmax", tmp_path, calib=data, allow_worse=True)
+    noisy, clean = noisy[52:], clean[52:]  # The rows that calibration did not see.
     output = hetgan_edge.denoise(noisy, model=result.files[0])
     assert result.report.rows[1].psnr == pytest.approx(
         hetgan_edge.score(clean, output).psnr, abs=1e-3

@@ -10,9 +10,11 @@ from PIL import Image
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.cards import Convention
+from hetgan_edge.operations.recognition import recognise
 from hetgan_edge.operations.source import open_source
+from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.runtime.float_ends import with_float_ends
+from hetgan_edge.tasks.declared import Declared
 from tests.support import (
     Net,
     distance,
@@ -113,7 +115,8 @@ def test_every_way_of_passing_the_level_reads_alike(form, converted, tmp_path):
         export_several(SigmaFirst(), path, sigma=(1,), x=IMAGE)
     elif form == "no rank":
         export_several(Told(), path, x=IMAGE, sigma=())
-    graph = open_source({"module": Told(), "tflite": converted[1].files[0]}.get(form, path)).graph
+    source = open_source({"module": Told(), "tflite": converted[1].files[0]}.get(form, path))
+    graph = recognise(source, Declared()).source.graph
     assert graph.signature == converted[1].card.signature
     stacked = np.dstack([NOISY, np.full((37, 50), 30)]).astype(np.float32) / 255
     assert distance(execute(graph, stacked).clip(0, 1) * 255, expected(30)) < 0.01
@@ -122,7 +125,7 @@ def test_every_way_of_passing_the_level_reads_alike(form, converted, tmp_path):
 def test_a_level_in_the_pixels_own_range_is_folded_in(clean, tmp_path):
     source = export_several(Told(255.0), tmp_path / "levels.onnx", x=IMAGE, sigma=(1, 1))
     result = hetgan_edge.convert(source, output=tmp_path, val=clean)
-    assert result.card.source_convention == Convention(range="0:255")
+    assert result.card.source_convention == Preprocessing(range="0:255")
     assert any("sigma 15 to 50 was used" in note for note in result.report.notes)
     assert (
         distance(hetgan_edge.denoise(NOISY, model=result.files[0], sigma=30), expected(30)) < 0.51

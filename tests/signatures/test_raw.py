@@ -7,10 +7,8 @@ import torch
 import torch.nn.functional as F
 
 import hetgan_edge
-from hetgan_edge.cards import Convention
 from hetgan_edge.data import bayer
 from hetgan_edge.data.noise import SensorNoise
-from hetgan_edge.graph.wrap import wrap
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.signature import Signature
@@ -75,7 +73,7 @@ def test_a_clamp_after_the_last_sum_costs_no_depth(gain, top, tmp_path):
         return (x + 0.1 * m.a.last(m.a.first(x).relu())).clamp(0, top * gain) / gain
 
     graph = open_source(saved(tmp_path / "raw.onnx", forward, a=smoother(4))).graph
-    integers = exporter_for(wrap(graph, Convention()))(SETTINGS["int8-minmax"]).graph
+    integers = exporter_for(graph)(SETTINGS["int8-minmax"]).graph
     assert len(np.unique(execute(integers, RAMP)[2:-2, 16, 0])) == 28
     assert sum(node.integer for node in integers.nodes) == 2
 
@@ -137,7 +135,7 @@ def test_a_scale_that_the_model_undoes_leaves_one_sum_from_the_input(gain, shift
     module = Net(forward, a=smoother(4))
     onnx.save(export(module, (1, 4, 24, 32)), tmp_path / "raw.onnx")
     graph = open_source(tmp_path / "raw.onnx").graph
-    assert graph.image in graph.nodes[-1].inputs and len(graph.nodes) == 4 + bool(shift)
+    assert graph.image in graph.nodes[-1].inputs and len(graph.nodes) == 3 + bool(shift)
     with torch.no_grad():
         expected = module(torch.from_numpy(NOISY).permute(2, 0, 1)[None])[0].permute(1, 2, 0)
     assert distance(execute(graph, NOISY), expected) < 1e-5

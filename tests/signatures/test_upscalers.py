@@ -11,12 +11,12 @@ import torch.nn.functional as F
 from PIL import Image
 
 import hetgan_edge
-from hetgan_edge.cards import Convention
-from hetgan_edge.data.calibration import Calibration
 from hetgan_edge.data.folders import list_samples
-from hetgan_edge.data.noise import NO_NOISE
 from hetgan_edge.images.resizing import bicubic
+from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.signature import Signature
+from hetgan_edge.tasks.calibration import Calibration
+from hetgan_edge.tasks.upscale import Upscale
 from tests.support import Net, distance, export, photo, save_image
 
 SMALL = photo(37, 50)
@@ -67,18 +67,14 @@ def test_the_baseline_is_bicubic_enlargement_of_shrunk_photos(converted):
 def test_calibration_covers_more_than_the_users_few_photos(tmp_path):
     save_image(tmp_path / "grey.png", np.full((32, 32, 3), 100, np.uint8))
     signature = Signature.of(3, 3, 2)
-    calibration = Calibration(list_samples(tmp_path), 3, NO_NOISE, signature=signature, broad=True)
+    calibration = Calibration(list_samples(tmp_path), Upscale(signature), broad=True)
     given, wanted = calibration.patches(8, 16, seed=0)
     assert (given.shape, wanted.shape) == ((8, 16, 16, 3), (8, 32, 32, 3))
-    assert [bool(np.ptp(patch, (0, 1)).any()) for patch in given] == [False, False, False, True] * 2
-    assert [bool(np.allclose(patch * 255, 100)) for patch in given] == [
-        True,
-        False,
-        False,
-        False,
-    ] * 2
-    many = replace(calibration, samples=list(calibration.samples) * 32)
-    assert np.allclose(many.patches(8, 16, seed=0)[0] * 255, 100)
+    own = [index for index, patch in enumerate(given) if np.allclose(patch * 255, 100)]
+    flat = [index for index, patch in enumerate(given) if not np.ptp(patch, (0, 1)).any()]
+    assert (own, flat) == ([0, 4], [0, 1, 4, 5, 6])
+    many = replace(calibration, samples=list(calibration.samples) * 32).patches(8, 16, seed=0)[0]
+    assert sum(np.allclose(patch * 255, 100) for patch in many) == 6
 
 
 def test_only_a_card_of_another_kind_has_a_signature(converted, model, clean, tmp_path):
@@ -101,7 +97,7 @@ def test_the_gate_allows_a_little_under_bicubic_but_not_a_ruin(clean, tmp_path):
 def test_a_range_of_0_to_255_is_found_by_convert_and_by_denoise(clean, tmp_path):
     source = upscaler(tmp_path / "levels.onnx", white=255.0)
     result = hetgan_edge.convert(source, output=tmp_path, val=clean)
-    assert result.card.source_convention == Convention(range="0:255")
+    assert result.card.source_convention == Preprocessing(range="0:255")
     expected = hetgan_edge.open_denoiser(upscaler(tmp_path / "plain.onnx"))(SMALL)
     for model in source, result.files[0]:
         assert distance(hetgan_edge.denoise(SMALL, model=model), expected) <= 1

@@ -14,6 +14,7 @@ import hetgan_edge
 from hetgan_edge.converters.onnx_reader import read_onnx
 from hetgan_edge.data.noise import SensorNoise
 from hetgan_edge.operations.exporter import Exporter
+from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
 from hetgan_edge.operations.target_export import for_apps, for_target
 from hetgan_edge.progress import silent
@@ -137,7 +138,9 @@ def test_a_raw_model_for_ethos_has_16_bit_ends_and_no_floats(tmp_path, clamp):
     )
     onnx.save(export(network, (1, 4, 24, 32)), tmp_path / "raw.onnx")
     source = open_source(tmp_path / "raw.onnx")
-    usual = Exporter(source, SensorNoise(shot=(0.004, 0.004)), tile=32)(SETTINGS["int8-minmax"])
+    usual = Exporter(as_it_is(source, SensorNoise(shot=(0.004, 0.004))), tile=32)(
+        SETTINGS["int8-minmax"]
+    )
     fitted = aimed(usual, "ethos-u85")
     denoiser = fitted.candidate("tflite").denoiser
     assert fitted.card.tflite_type == denoiser.engine.input.dtype.name == "int16"

@@ -31,12 +31,16 @@ def test_the_page_opens_with_what_was_written_its_gain_its_cost_and_the_data(pas
     assert "Wrote tiny.int8.tflite and .onnx" in text and run.data in text
     assert f"gains {after - run.noisy.psnr:.2f} dB over the noisy input" in text
     loss = max(row.drop.psnr for row in run.rows[1:])
-    assert f"loses {loss:z.3f} dB against float, within the budget of 0.1 dB" in text
+    assert (
+        f"loses {loss:z.4f} dB of PSNR against float ({run.condition}), within the limit of 0.1"
+        in text
+    )
+    assert "Passed. " in text and "on its worst image" in text and "on the colour charts" in text
 
 
 def test_a_failure_opens_with_its_cause(model, clean, tmp_path):
     missed = hetgan_edge.convert(model, "int8-minmax", tmp_path, val=clean, max_drop=-1)
-    assert re.search("No model was written, because.*too much.*over the budget", header(missed))
+    assert re.search("No model was written, because.*too much.*over the limit", header(missed))
     torch.manual_seed(0)
     (source := tmp_path / "a.onnx").write_bytes(export(nn.Conv2d(3, 3, 1)).SerializeToString())
     ruined = hetgan_edge.convert(source, "int8", tmp_path, val=clean)

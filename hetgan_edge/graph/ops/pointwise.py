@@ -77,7 +77,7 @@ class LeakyRelu(_EachValue):
         return channel_by_channel(inputs, output)
 
     def integer_form(self) -> IntegerForm:
-        return IntegerForm(ScaleRatio(1 / (200 * self.slope), 64.0))
+        return IntegerForm(ScaleRatio(1 / (200 * self.slope), 64.0, whole_at=256 * self.slope))
 
 
 CurveKind = Literal["sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "exp", "sqrt", "reciprocal"]

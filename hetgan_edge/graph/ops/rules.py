@@ -60,13 +60,15 @@ class Grid:
 class ScaleRatio:
     """The limits of `factor` times an input's scale, over the output's scale, in XNNPACK.
 
-    With `product`, the inputs' scales are multiplied rather than taken one at a time.
+    With `product`, the inputs' scales are multiplied rather than taken one at a time. With
+    `whole_at`, the kernel rounds that many times the ratio to a whole number.
     """
 
     least: float
     most: float
     factor: float = 1.0
     product: bool = False
+    whole_at: float | None = None
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,6 @@ from hetgan_edge.validation.metrics.windows import tiles
 # What identical images score, so that means stay finite and JSON stays valid.
 IDENTICAL = 100.0
 
-# What a float model is taken to score, at least, where there is no clean image to say.
-ASSUMED_PSNR = 30.0
-
 
 def psnr(
     reference: Pixels, image: Pixels, *, as_levels: Callable[[Pixels], Pixels] = np.asarray

@@ -7,7 +7,7 @@ import org.json.JSONObject;
 
 /** The JSON file that {@code hetgan-edge convert} writes beside a model. */
 public final class ModelCard {
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final int LARGEST_TILE = 4096;
 
   public final int channels;

@@ -180,7 +180,7 @@ public class TilerTest {
         IOException.class,
         () -> new ModelCard(good.replaceFirst("\"halo\": \\d+", "\"halo\": 999")));
     assertThrows(
-        IOException.class, () -> new ModelCard(good.replace("\"format\": 1", "\"format\": 2")));
+        IOException.class, () -> new ModelCard(good.replace("\"format\": 1", "\"format\": 3")));
     for (String key : List.of("signature", "fill")) {
       String other = new JSONObject(good).put(key, "unknown").toString();
       assertThrows(key, IOException.class, () -> new ModelCard(other));

@@ -6,7 +6,7 @@ from torch import nn
 
 import hetgan_edge
 from hetgan_edge.runtime.denoiser import open_bytes
-from tests.support import Net, export, photo, save_image, smoother
+from tests.support import Net, blind_to_brightness, export, photo, save_image, smoother
 
 HABITS = {
     "--predicts=noise": lambda m, x: x - m.body(x),
@@ -21,6 +21,10 @@ def opened(module, channels=3, **options):
     return open_bytes(data, "m.onnx", 1)
 
 
+def tried(denoiser):
+    hetgan_edge.denoise(photo(8, 8), model=denoiser)
+
+
 @pytest.fixture(scope="module")
 def trained():
     return hetgan_edge.load_network("edge-tiny-25")
@@ -29,15 +33,13 @@ def trained():
 @pytest.mark.parametrize("flags", HABITS)
 def test_another_convention_is_named_with_the_flags_that_fold_it(trained, flags):
     with pytest.raises(hetgan_edge.InputError, match=f"^m.onnx: .*convert {flags}`"):
-        opened(Net(HABITS[flags], body=trained)).require_plain_convention()
+        tried(opened(Net(HABITS[flags], body=trained)))
 
 
-def test_a_model_for_minus_1_to_1_is_named_if_it_is_as_good_below_0_and_worse_above_1():
+def test_a_model_for_minus_1_to_1_is_named_if_it_knows_its_black():
     body = hetgan_edge.load_network("dense-v2-25")
     with pytest.raises(hetgan_edge.InputError, match=r"^m.onnx: .*convert --range=-1:1`"):
-        opened(
-            Net(lambda m, x: 2 * m.body(x / 2 + 0.5) - 1, body=body), 1
-        ).require_plain_convention()
+        tried(opened(Net(lambda m, x: 2 * m.body(x / 2 + 0.5) - 1, body=body), 1))
 
 
 def test_a_static_file_that_takes_only_a_small_image_is_tried_too():
@@ -45,7 +47,7 @@ def test_a_static_file_that_takes_only_a_small_image_is_tried_too():
     denoiser = opened(module, 1, dynamic=())
     assert denoiser.engine.obstacle
     with pytest.raises(hetgan_edge.InputError, match="predicts the noise"):
-        denoiser.require_plain_convention()
+        tried(denoiser)
 
 
 def test_denoise_writes_nothing_with_such_a_file_and_inspect_still_reads_it(cli, tmp_path):
@@ -65,4 +67,9 @@ def test_denoisers_and_untrained_networks_are_let_through(trained):
     dimmed = Net(lambda m, x: 0.98 * m.body(x), body=smoother())
     residual = Net(HABITS["--predicts=noise"], body=body)
     for module in (trained, smoother(), dimmed, rooted, body, residual):
-        opened(module).require_plain_convention()
+        tried(opened(module))
+
+
+def test_a_file_that_fits_two_ranges_is_run_as_it_is_with_a_warning():
+    with pytest.warns(UserWarning, match="--range=-1:1"):
+        tried(opened(blind_to_brightness()))

@@ -1,0 +1,71 @@
+"""The colour charts: whether a file keeps the float model's flat colours, anywhere in the cube."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from hetgan_edge.data.noise import NO_NOISE, principal
+from hetgan_edge.images.pixels import Pixels, to_float, with_channels
+from hetgan_edge.images.resizing import repeated
+from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.tasks.task import Task
+
+CELL = 24
+ACROSS = 12
+CUBE_STEPS = (0, 64, 128, 192, 255)
+RAMPS = (
+    ((0, 0, 0), (255, 255, 255)),
+    ((255, 0, 0), (0, 255, 255)),
+    ((0, 255, 0), (255, 0, 255)),
+    ((0, 0, 255), (255, 255, 0)),
+)
+TEXT = "Sphinx of black quartz, judge my vow: 0123456789 times"
+
+
+def flat_colour_errors(
+    reference: Denoiser, files: Sequence[Denoiser], task: Task
+) -> list[tuple[float, str]]:
+    """For each file, the most levels by which a cell's mean is off float's, and which cell.
+
+    The chart is shown clean, and with the model's noise.
+    """
+    chart, names = _chart()
+    photo = repeated(with_channels(chart, task.photo_channels), task.photo_scale)
+    worst = [(0.0, names[0])] * len(files)
+    for noise in dict.fromkeys((NO_NOISE, principal(task.noise).ends()[-1])):
+        given, _ = task.example(photo, noise, np.random.default_rng(0), np.uint8)
+        wanted = _cell_means(reference(given), len(names))
+        for index, file in enumerate(files):
+            errors = np.abs(_cell_means(file(given), len(names)) - wanted).max(1)
+            worst[index] = max(worst[index], (float(errors.max()), names[errors.argmax()]))
+    return worst
+
+
+def _cell_means(output: Pixels, count: int) -> Pixels:
+    """In levels, over the middle of each cell, where the edges of its neighbours count least."""
+    side = output.shape[1] // ACROSS
+    cells = to_float(output).clip(0, 1).reshape(-1, side, ACROSS, side, output.shape[2])
+    middle = slice(side // 4, side - side // 4)
+    return 255 * cells[:, middle, :, middle].mean((1, 3)).reshape(count, -1)
+
+
+@cache
+def _chart() -> tuple[Pixels, list[str]]:
+    """The cube and a scale of greys, then gradients, then text; and what to call each cell."""
+    cube = list(product(CUBE_STEPS, repeat=3))
+    greys = np.geomspace(2, 250, ACROSS**2 - len(cube)).round().astype(int).tolist()
+    colours = [*cube, *((grey,) * 3 for grey in greys)]
+    rows = [repeated(np.reshape(colours, (ACROSS, ACROSS, 3)), CELL)]
+    names = ["{},{},{}".format(*colour) for colour in colours]
+    for start, end in RAMPS:
+        rows.append(np.linspace(start, end, ACROSS * CELL).round()[None].repeat(CELL, 0))
+        names += ["a gradient"] * ACROSS
+    for paper, ink in ("white", "black"), ("black", "white"):
+        line = Image.new("RGB", (ACROSS * CELL, CELL), paper)
+        ImageDraw.Draw(line).text((2, 4), TEXT, ink, font_size=12)
+        rows.append(np.asarray(line))
+        names += [f"{ink} text"] * ACROSS
+    return np.vstack(rows).astype(np.uint8), names
