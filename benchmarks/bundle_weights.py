@@ -34,7 +34,10 @@ def with_terms(record: Training | None) -> Training | None:
     if record is None:
         return None
     data = [entry.model_copy(update={"terms": TERMS[entry.name]}) for entry in record.data]
-    return record.model_copy(update={"data": data, "before": with_terms(record.before)})
+    teacher = record.teacher
+    teacher = teacher and teacher.model_copy(update={"training": with_terms(teacher.training)})
+    changes = {"data": data, "before": with_terms(record.before), "teacher": teacher}
+    return record.model_copy(update=changes)
 
 
 def main(checkpoint: Path, *folders: Path) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hetgan_edge.operations.benchmark import benchmark
     from hetgan_edge.operations.convert import convert
     from hetgan_edge.operations.denoise import denoise, denoise_files, open_denoiser
+    from hetgan_edge.operations.distill import distill
     from hetgan_edge.operations.inspect import inspect
     from hetgan_edge.operations.validate import assert_quality, validate
     from hetgan_edge.training.train import train
@@ -31,6 +32,7 @@ __all__ = [
     "convert",
     "denoise",
     "denoise_files",
+    "distill",
     "inspect",
     "list_models",
     "load_network",
@@ -46,6 +48,7 @@ _HOMES = {
     "convert": "operations.convert",
     "denoise": "operations.denoise",
     "denoise_files": "operations.denoise",
+    "distill": "operations.distill",
     "inspect": "operations.inspect",
     "list_models": "models.catalogue",
     "load_network": "models.weights",

@@ -1,6 +1,7 @@
 """Cards: what a set of weights is, and what an exported file needs from the app that runs it."""
 
 import json
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
@@ -75,6 +76,14 @@ class DataSet(Record):
     terms: str | None = None
 
 
+class TeacherRecord(Record):
+    """The model that weights were distilled from, and how that was made, if it is one of ours."""
+
+    name: str
+    sha256: str
+    training: "Training | None" = None
+
+
 class Training(Record):
     """How weights were made. `before` is the record of the weights that they started from."""
 
@@ -86,6 +95,7 @@ class Training(Record):
     hardware: str
     validation_psnr: float | None = None
     before: "Training | None" = None
+    teacher: TeacherRecord | None = None
 
 
 class WeightsCard(Record):
@@ -97,6 +107,14 @@ class WeightsCard(Record):
     noise: Noise | None
     training: Training | None = None
     scores: dict[str, dict[str, float]] = Field(default_factory=dict)
+
+    def lineage(self) -> Iterator[Training]:
+        """Every run behind these weights: their own, those before them, and their teachers'."""
+        waiting = [self.training]
+        while waiting:
+            if record := waiting.pop():
+                yield record
+                waiting += [record.before, record.teacher.training if record.teacher else None]
 
 
 class Quality(Record):

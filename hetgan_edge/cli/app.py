@@ -7,7 +7,17 @@ from importlib.util import find_spec
 
 import typer
 
-from hetgan_edge.cli import bench, convert, denoise, inspect, models, score, train, validate
+from hetgan_edge.cli import (
+    bench,
+    convert,
+    denoise,
+    distill,
+    inspect,
+    models,
+    score,
+    train,
+    validate,
+)
 from hetgan_edge.cli.printing import say_error
 from hetgan_edge.errors import InputError, TrainingDivergedError
 
@@ -23,6 +33,7 @@ for command in (
     denoise.denoise,
     validate.validate,
     train.train,
+    distill.distill,
     bench.bench,
     score.score,
     inspect.inspect,

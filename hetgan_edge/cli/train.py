@@ -7,6 +7,16 @@ import typer
 import hetgan_edge
 from hetgan_edge.cli.printing import JsonFlag, say, say_json, showing_progress
 
+RunFolder = Annotated[Path, typer.Option("--output", "-o", help="The run's folder.")]
+MoreData = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")]
+AllowNoisy = Annotated[
+    bool, typer.Option("--allow-noisy", help="Take photos as clean even if they look noisy.")
+]
+Workers = Annotated[
+    int | None, typer.Option(help="Processes that make patches. [default: spare cores]")
+]
+
 
 def train(
     recipe: Annotated[str, typer.Argument(help="A bundled recipe's name, or a TOML file.")],
@@ -14,27 +24,24 @@ def train(
         list[Path],
         typer.Option(help="Clean photos, or noisy and clean pairs. More folders may follow."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder.")],
-    more_data: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    output: RunFolder,
+    more_data: MoreData = None,
     minutes: Annotated[
         float | None, typer.Option(help="Fit the whole schedule into this time.")
     ] = None,
     init: Annotated[
         str | None, typer.Option(help="Fine-tune this bundled model or checkpoint.")
     ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="The checkpoint that stages with a teacher share learn from.")
+    ] = None,
     name: Annotated[
         str | None,
         typer.Option(help="The model's name. [default: the recipe's, never a bundled model's]"),
     ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")
-    ] = False,
-    allow_noisy: Annotated[
-        bool, typer.Option("--allow-noisy", help="Take photos as clean even if they look noisy.")
-    ] = False,
-    workers: Annotated[
-        int | None, typer.Option(help="Processes that make patches. [default: spare cores]")
-    ] = None,
+    resume: Resume = False,
+    allow_noisy: AllowNoisy = False,
+    workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train or fine-tune a denoiser."""
@@ -46,6 +53,7 @@ def train(
             output,
             minutes=minutes,
             init=init,
+            teacher=teacher,
             name=name,
             resume=resume,
             allow_noisy=allow_noisy,

@@ -80,7 +80,7 @@ class Comparison:
             )
             if clear and np.median(gains[other]) > least:
                 made_up = self.task.name == "denoise" and not self.samples[0].noisy
-                best = best if made_up and not self.model.keeps_flat_colours(other) else other
+                best = best if made_up and not self.model.keeps_contrast(other) else other
         return best
 
     def _at_its_level(

@@ -19,7 +19,7 @@ IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 PATCHES_A_ROW = 6
 OVERFLOWED = 1e9
-FLAT_SIDE, FLAT_NOISE, FLAT_TOLERANCE = 24, 0.05, 0.035
+FLAT_SIDE, FLAT_NOISE, CONTRAST_TOLERANCE = 24, 0.08, 0.1
 
 # The fields of a `Preprocessing` that the user has stated.
 Stated = Mapping[str, Any]
@@ -78,8 +78,8 @@ class Model:
             results[reading] = image.clip(0, 1).astype(np.float32)
         return results
 
-    def keeps_flat_colours(self, reading: Preprocessing) -> bool:
-        """A wrong reading can gain on heavy noise by lowering the contrast, which this shows."""
+    def keeps_contrast(self, reading: Preprocessing) -> bool:
+        """A wrong reading can gain on heavy noise just by lowering the contrast."""
         signature, side = self.signature, min(FLAT_SIDE, self.largest_side or FLAT_SIDE)
         greys = np.linspace(0.2, 0.8, PATCHES_A_ROW)
         flat = np.full((len(greys), side, side, signature.stacked[0]), FLAT_NOISE)
@@ -89,7 +89,7 @@ class Model:
         flat[..., : signature.channels] = greys[:, None, None, None] + grain
         middle = slice(side // 4, side - side // 4)
         means = self.results(flat, [reading])[reading][:, middle, middle].mean((1, 2))
-        return bool(np.abs(means - greys[:, None]).max() < FLAT_TOLERANCE)
+        return bool(np.abs(np.polyfit(greys, means, 1)[0] - 1).max() < CONTRAST_TOLERANCE)
 
     def _outputs(self, patches: Floats) -> Floats:
         """As few runs as will do, since each costs a static file its whole tile."""

@@ -100,7 +100,7 @@ def _fitting(model: Model, gains: Gains, plainest: Preprocessing) -> list[Prepro
         each: _at_best(gain)
         for each, gain in gains.items()
         if (each == plainest and a_little)
-        or (overall(gain).max() >= DENOISES and model.keeps_flat_colours(each))
+        or (overall(gain).max() >= DENOISES and model.keeps_contrast(each))
     }
 
     def beats(one: Floats, other: Floats) -> bool:

@@ -9,7 +9,9 @@ from pathlib import Path
 from hetgan_edge.data.patch_workers import MOST_WORKERS
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.models.catalogue import bundled_names
+from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe
+from hetgan_edge.training.teacher import Teacher
 
 # A file's name has 255 at most, and `convert` adds to the model's.
 LONGEST_NAME_BYTES = 200
@@ -70,3 +72,28 @@ def model_name(plan: Recipe, asked: str | None) -> str:
     if len(name.encode()) > LONGEST_NAME_BYTES:
         raise InputError(f"{name}: is over {LONGEST_NAME_BYTES} bytes long; give a shorter --name")
     return name
+
+
+def check_stages(plan: Recipe, machine: Machine, teacher: Teacher | None) -> None:
+    source = f"recipe {plan.name}"
+    if any(stage.teacher for stage in plan.stages) != bool(teacher):
+        fault = "has no stage with a teacher share" if teacher else "needs --teacher"
+        raise InputError(f"{source}: {fault}")
+    if teacher and teacher.channels != plan.model.channels:
+        raise InputError(f"{source}: its channels are not those of {teacher.record.name}")
+    for stage in plan.stages:
+        if stage.symmetric and plan.model.family != "edge":
+            raise InputError(f"{source}: only an edge network can be symmetric")
+        if stage.rounding_offset and plan.model.family != "edge":
+            raise InputError(f"{source}: rounding_offset is only for edge networks")
+        if stage.rounding_noise and plan.model.family == "dense":
+            raise InputError(f"{source}: rounding_noise is only for HetGAN and edge networks")
+        if stage.patch % plan.model.stride:
+            raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
+        if stage.batch % machine.processes:
+            raise InputError(
+                f"{source}: a batch of {stage.batch} cannot be split "
+                f"over {machine.processes} processes"
+            )
+        if stage.loss == "mse+ms-ssim" and stage.patch < 11:
+            raise InputError(f"{source}: MS-SSIM needs a patch of 11 pixels or more")

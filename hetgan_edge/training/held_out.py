@@ -1,6 +1,6 @@
 """The images that training never sees, and the network's PSNR on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -33,7 +33,8 @@ def as_batch(images: Floats, device: torch.device) -> Tensor:
 class HeldOut:
     """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file.
 
-    A clean crop gets every part of a mixed noise in turn, and each counts by its share.
+    A clean crop gets every part of a mixed noise in turn, and each counts by its share. With
+    `label`, that gives each target from the input, for photos that have no reference.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class HeldOut:
         noise: Noise,
         device: torch.device,
         stride: int = 1,
+        label: Callable[[Floats], Floats] | None = None,
     ) -> None:
         rng = np.random.default_rng(0)
         parts = noise.parts if isinstance(noise, MixedNoise) else [Part(share=1, noise=noise)]
@@ -54,8 +56,9 @@ class HeldOut:
             sides = [round_up(side, stride) for side in crops[0].shape[:2]]
             clean, *partner = (to_float(pad_to(crop, *sides)) for crop in crops)
             versions = partner or [as_stored(part.noise.add(clean, rng)) for part in parts]
-            target = as_batch(clean[None], device)
-            self._pairs += [(as_batch(noisy[None], device), target) for noisy in versions]
+            for noisy in versions:
+                target = label(noisy[None]) if label else clean[None]
+                self._pairs.append((as_batch(noisy[None], device), as_batch(target, device)))
             self._weights += [1.0] if partner else [part.share / total for part in parts]
 
     @torch.no_grad()

@@ -20,6 +20,7 @@ from hetgan_edge.training.held_out import HeldOut, as_batch
 from hetgan_edge.training.learner import Learner
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe
+from hetgan_edge.training.teacher import Lessons, Teacher
 
 STATE_FILE = "resume.state"
 CHECKPOINT_SECONDS = 30.0
@@ -40,6 +41,8 @@ class Run:
     machine: Machine
     folder: Path
     progress: Progress
+    teacher: Teacher | None = None
+    _lessons: Lessons | None = field(default=None, init=False)
     _curves: Curves | None = field(default=None, init=False)
 
     @property
@@ -59,6 +62,10 @@ class Run:
                 torch.manual_seed(self.recipe.seed + index + 1)
                 stage = self.recipe.stages[index]
                 learner = Learner(self.network, self.recipe.model.channels, stage, self.machine)
+                self._lessons = None
+                if self.teacher and stage.teacher:
+                    seed = self.recipe.seed
+                    self._lessons = Lessons(self.teacher, self.patches, stage, self.machine, seed)
                 if index > self.position.stage:
                     self._move(stage=index, stage_step=0, stage_seconds=0.0)
                 elif resume:
@@ -103,7 +110,10 @@ class Run:
         at, stage, machine = self.position, learner.stage, self.machine
         started = time.perf_counter()
         places = range(machine.rank, stage.batch, machine.processes)
-        batch = self.patches.batch(at.step, places, stage.patch)
+        if self._lessons:
+            batch = self._lessons.batch(at.step, at.stage_step, places)
+        else:
+            batch = self.patches.batch(at.step, places, stage.patch)
         noisy, clean = (as_batch(images, machine.device) for images in batch)
         # Like its patches, a step's rounding noise must be the same after a resume.
         torch.manual_seed(hash((self.recipe.seed, at.step, machine.rank)))

@@ -19,6 +19,10 @@ class Machine:
     rank: int = 0
     processes: int = 1
 
+    @classmethod
+    def plain(cls) -> "Machine":
+        return cls(torch.device("cpu"), bfloat16=False)
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 

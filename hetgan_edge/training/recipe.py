@@ -21,6 +21,8 @@ class Stage(Record):
     batch: int = Field(8, ge=1, le=65536)
     patch: int = Field(48, ge=8, le=1024)
     loss: Literal["mse", "log-mse", "heterogeneous", "mse+ms-ssim"] = "log-mse"
+    teacher: float = Field(0.0, ge=0, le=1)
+    reuse: float = Field(1.0, ge=1, le=1000)
     floor: float = Field(5e-4, gt=0, le=1)
     detail: float = Field(0.0, ge=0, le=1000)
     detail_noise: float = Field(255.0, gt=0, le=255)

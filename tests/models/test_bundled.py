@@ -125,10 +125,8 @@ def test_the_card_gives_recipe_data_terms_and_scores(name):
 
 @photo_models
 def test_a_photo_model_never_saw_non_commercial_data(name):
-    record = read_weights_card(locate(name)).training
-    while record:
+    for record in read_weights_card(locate(name)).lineage():
         assert not any("non-commercial" in data.terms for data in record.data)
-        record = record.before
 
 
 def test_the_default_leaves_a_clean_photo_alone_and_cleans_a_noisy_grey_one():
