@@ -3,13 +3,11 @@
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.images.pixels import BT601, Floats
 
 CORNERS = np.array(list(product((0, 1), repeat=3)), np.float32)
-CELLS_A_SIDE = 4
 
 
 def regraded(photo: Floats, rng: np.random.Generator) -> Floats:
@@ -21,20 +19,13 @@ def regraded(photo: Floats, rng: np.random.Generator) -> Floats:
     return ((photo - mean) * rng.uniform(1, 1.8) + mean + tint).clip(0, 1).astype(np.float32)
 
 
-def vivid(side: int, rng: np.random.Generator) -> Floats:
-    """Shapes and shading that run between two corners of the cube, as petals on leaves do."""
+def vivid(side: int, rng: np.random.Generator, corner: int) -> Floats:
+    """Shapes and shading from this corner of the cube to another, as of petals on leaves."""
     luma = dead_leaves(side, rng) @ BT601[:, None]
     contrast = rng.uniform(1, 3) / (luma.std() + 1e-3)
     blend = 0.5 + np.tanh((luma - luma.mean()) * contrast / 2) / 2
-    first, second = rng.permutation(CORNERS)[:2]
+    first, second = CORNERS[(corner + np.array([0, rng.integers(1, len(CORNERS))])) % len(CORNERS)]
+    # The darkest and brightest tenth reach the corners themselves.
+    low, high = np.quantile(blend, (0.1, 0.9))
+    blend = ((blend - low) / max(high - low, 1e-3)).clip(0, 1)
     return (first + (second - first) * blend).astype(np.float32)
-
-
-def swatches(side: int, rng: np.random.Generator) -> Floats:
-    """Flat cells: every corner of the cube, and as many colours from its faces."""
-    faces = rng.random((CELLS_A_SIDE**2 - len(CORNERS), 3))
-    faces = np.where(rng.random(faces.shape) < 0.6, faces.round(), faces)
-    colours = rng.permutation(np.vstack([CORNERS, faces])).reshape(CELLS_A_SIDE, -1, 3)
-    cells = np.arange(side) * CELLS_A_SIDE // side
-    soft = gaussian_filter(colours[np.ix_(cells, cells)], rng.uniform(0.6, 2), axes=(0, 1))
-    return soft.astype(np.float32)

@@ -16,6 +16,8 @@ from hetgan_edge.validation.verdict import gain, held_to, ungated_cost
 
 # The rows of the files that were written last.
 WRITTEN = slice(-len(FORMATS), None)
+# A pass that takes more than this share of the budget is narrow.
+NARROW = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Attempt:
     @property
     def over_budget(self) -> bool:
         return not all(check.passed for check in self.checks)
+
+    @property
+    def used(self) -> float:
+        """The share of the budget that its mean drop takes."""
+        drops = (check for check in self.checks if check.rule == "psnr" and check.limit > 0)
+        return max((check.value / check.limit for check in drops), default=0.0)
 
     @property
     def failures(self) -> list[str]:
@@ -121,15 +129,23 @@ def try_settings(
     in_float: Export,
     judge: Judge,
 ) -> Attempt:
-    """The first that passes, or the last. Where float is in doubt, it is judged first."""
+    """The first that passes, or the last. Where float is in doubt, it is judged first.
+
+    A narrow pass on the sample photos may not hold on others, so QAT is given a chance to widen it.
+    """
     seams = judge.gate.any and not in_float.card.exact_halo
     if settings[0].weights == "int8" and (seams or (judge.objection and judge.must_gain)):
         if (attempt := judge(in_float)).hopeless:
             return attempt
     last = None
     for setting in settings:
+        if last and not last.failures:
+            if setting.trained and judge.validation.images.built_in and last.used > NARROW:
+                trained = judge(export_as(setting), last)
+                return trained if not trained.failures and trained.used < last.used else last
+            break
         last = judge(export_as(setting), last)
-        if last.hopeless or last.on_target.refused or not last.failures:
+        if last.hopeless or last.on_target.refused:
             break
     assert last
     return last

@@ -30,7 +30,7 @@ class Data:
     def notes(self, quantized: bool, clean_targets: bool, sigma_given: bool) -> list[str]:
         images = self.images
         notes = {
-            "Calibrated on generated dead-leaves images and colour charts. Pass --calib to add "
+            "Calibrated on generated dead-leaves images, in all colours. Pass --calib to add "
             "your own.": quantized and not self.calibration,
             "QAT on clean targets also fine-tunes, which can hide what int8 costs.": clean_targets,
             "Validated on scikit-image's sample photos. Pass --val to use your own.": (

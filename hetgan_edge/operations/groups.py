@@ -180,7 +180,8 @@ class Opener:
         exporter = Exporter(subject, self.calibration, progress=self.progress)
         group = Group(subject.finding, [exporter.reference()])
         if by_default and is_bundled(model) and not self.calibration:
-            group.candidates.append(Candidate(name, "int8-ptq", load_denoiser(str(model))))
+            bundled = load_denoiser(str(model))
+            group.candidates.append(Candidate(name, setting_of(bundled.engine), bundled))
         elif by_default:
             group.candidates.append(exporter(SETTINGS["int8-ptq"]).candidate("tflite"))
         for setting in sorted(settings or (), key=lambda setting: setting.name != "fp32"):

@@ -25,6 +25,8 @@ PATCH_SIDE = 64
 SENSITIVITY_PATCHES = 3
 QAT_BATCH = 2
 QAT_SIDE = 48
+# QAT's stages start on the same batches, so this many are made only once.
+KEPT_BATCHES = 300
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,11 @@ class Context:
 
     @cached_property
     def batches(self) -> Batches:
-        @cache
         def batch(step: int) -> tuple[Tensor, Tensor]:
             noisy, clean = self.pairs(QAT_BATCH, QAT_SIDE, 2 + step, self._qat_split[0])
             if self.calibration.clean_targets:
                 return noisy, clean
             return noisy, execute.run(self.graph, noisy).clamp(0, 1)
 
-        return batch
+        kept = cache(batch)
+        return lambda step: kept(step) if step < KEPT_BATCHES else batch(step)

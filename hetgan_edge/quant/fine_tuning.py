@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.geometry import macs_per_pixel
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with
 from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
@@ -19,6 +20,8 @@ from hetgan_edge.soap import Soap
 
 STEPS = 300
 WARMUP = 30
+# A network of fewer multiplications a pixel than this gets more steps in the same time.
+USUAL_MACS, MOST_TIMES_THE_STEPS = 300_000, 3
 
 # Step sizes: for a gain's logarithm, and for a bias in its output's int8 steps.
 GAIN_RATE = 0.006
@@ -63,7 +66,10 @@ def fine_tune(
         return simulate_with(graph, noisy, layers)
 
     optimiser = Soap(parameters, 0.0, (0.9, 0.99))
-    descend(network, optimiser, batches, STEPS, lambda done: progress("Fine-tuning", done), WARMUP)
+    steps = round(
+        STEPS * min(max(USUAL_MACS / (macs_per_pixel(graph) + 1), 1), MOST_TIMES_THE_STEPS)
+    )
+    descend(network, optimiser, batches, steps, lambda done: progress("Fine-tuning", done), WARMUP)
     ops = {
         name: replace(
             convs[name], weight=weights[name].numpy(force=True), bias=biases[name].numpy(force=True)

@@ -12,7 +12,7 @@ from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, PlainNoise, as_stored, draw, levels
 from hetgan_edge.data.patches import Patches, enlarged
-from hetgan_edge.data.scenes import regraded, swatches, vivid
+from hetgan_edge.data.scenes import regraded, vivid
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 from hetgan_edge.tasks.denoise import Denoise
 from hetgan_edge.tasks.task import Task
@@ -26,17 +26,14 @@ FEW = 32
 # `split` keeps one in this many.
 UNSEEN_ONE_IN = 4
 
-# What each eight patches show. No set of photos reaches every corner of the colour cube.
-Scene = Literal["own", "regraded", "leaves", "vivid", "swatches"]
-GENERATED = {"leaves": dead_leaves, "vivid": vivid, "swatches": swatches}
-WITH_NO_DATA: tuple[Scene, ...] = (
-    *("leaves", "leaves", "leaves", "vivid"),
-    *("leaves", "leaves", "leaves", "swatches"),
-)
-WITH_MANY: tuple[Scene, ...] = ("own", "own", "own", "vivid", "own", "own", "own", "swatches")
+# What the patches show, in turn. No set of photos reaches every corner of the colour cube.
+Scene = Literal["own", "regraded", "leaves", "vivid"]
+GENERATED = ("leaves", "vivid")
+WITH_NO_DATA: tuple[Scene, ...] = ("leaves", "leaves", "leaves", "vivid")
+WITH_MANY: tuple[Scene, ...] = ("own", "own", "own", "vivid")
 WITH_FEW: tuple[Scene, ...] = (
     *("own", "regraded", "leaves", "vivid"),
-    *("own", "regraded", "regraded", "swatches"),
+    *("own", "regraded", "regraded", "vivid"),
 )
 
 # For a range of noise: whether each scene is dim, and the end of the range that it gets.
@@ -126,7 +123,8 @@ class Calibration:
 
     def _photo(self, scene: Scene, turn: int, side: int, rng: np.random.Generator) -> Floats:
         if scene in GENERATED:
-            return with_channels(GENERATED[scene](side, rng), self.task.photo_channels)
+            made = vivid(side, rng, turn // 4) if scene == "vivid" else dead_leaves(side, rng)
+            return with_channels(made, self.task.photo_channels)
         photo = self._crops.batch(0, range(turn, turn + 1), side)[1][0]
         return regraded(photo, rng) if scene == "regraded" else photo
 

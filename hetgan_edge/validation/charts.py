@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from hetgan_edge.data.noise import NO_NOISE, principal
 from hetgan_edge.images.pixels import Pixels, to_float, with_channels
@@ -22,6 +23,7 @@ RAMPS = (
     ((0, 255, 0), (255, 0, 255)),
     ((0, 0, 255), (255, 255, 0)),
 )
+CLEARANCE = 5
 TEXT = "Sphinx of black quartz, judge my vow: 0123456789 times"
 
 
@@ -32,29 +34,33 @@ def flat_colour_errors(
 
     The chart is shown clean, and with the model's noise.
     """
-    chart, names = _chart()
+    chart, flat, names = _chart()
     photo = repeated(with_channels(chart, task.photo_channels), task.photo_scale)
     worst = [(0.0, names[0])] * len(files)
     for noise in dict.fromkeys((NO_NOISE, principal(task.noise).ends()[-1])):
         given, _ = task.example(photo, noise, np.random.default_rng(0), np.uint8)
-        wanted = _cell_means(reference(given), len(names))
+        wanted = _cell_means(reference(given), flat)
         for index, file in enumerate(files):
-            errors = np.abs(_cell_means(file(given), len(names)) - wanted).max(1)
+            errors = np.abs(_cell_means(file(given), flat) - wanted).max(1)
             worst[index] = max(worst[index], (float(errors.max()), names[errors.argmax()]))
     return worst
 
 
-def _cell_means(output: Pixels, count: int) -> Pixels:
-    """In levels, over the middle of each cell, where the edges of its neighbours count least."""
+def _cell_means(output: Pixels, flat: Pixels) -> Pixels:
+    """In levels, over each cell's flat part."""
     side = output.shape[1] // ACROSS
-    cells = to_float(output).clip(0, 1).reshape(-1, side, ACROSS, side, output.shape[2])
-    middle = slice(side // 4, side - side // 4)
-    return 255 * cells[:, middle, :, middle].mean((1, 3)).reshape(count, -1)
+    weights = repeated(flat, side // CELL)
+    sums, counts = (
+        each.reshape(-1, side, ACROSS, side, each.shape[2]).sum((1, 3)).reshape(-1, each.shape[2])
+        for each in (to_float(output).clip(0, 1) * weights, weights)
+    )
+    return 255 * sums / counts
 
 
 @cache
-def _chart() -> tuple[Pixels, list[str]]:
-    """The cube and a scale of greys, then gradients, then text; and what to call each cell."""
+def _chart() -> tuple[Pixels, Pixels, list[str]]:
+    """The cube and a scale of greys, then gradients, then text; where that is flat; and what to
+    call each cell."""
     cube = list(product(CUBE_STEPS, repeat=3))
     greys = np.geomspace(2, 250, ACROSS**2 - len(cube)).round().astype(int).tolist()
     colours = [*cube, *((grey,) * 3 for grey in greys)]
@@ -67,5 +73,11 @@ def _chart() -> tuple[Pixels, list[str]]:
         line = Image.new("RGB", (ACROSS * CELL, CELL), paper)
         ImageDraw.Draw(line).text((2, 4), TEXT, ink, font_size=12)
         rows.append(np.asarray(line))
-        names += [f"{ink} text"] * ACROSS
-    return np.vstack(rows).astype(np.uint8), names
+        names += [f"the paper of {ink} text"] * ACROSS
+    chart = np.vstack(rows).astype(np.uint8)
+    # A cell's middle is flat, and in a line of text so is whatever is clear of the letters.
+    middle = np.abs(np.arange(CELL) - (CELL - 1) / 2) < CELL / 4
+    flat = np.tile(middle[:, None] & middle, (len(chart) // CELL, ACROSS))
+    text = chart[-2 * CELL :, :, 0]
+    flat[-2 * CELL :] = maximum_filter(text, CLEARANCE) == minimum_filter(text, CLEARANCE)
+    return chart, flat[..., None].astype(np.float32), names

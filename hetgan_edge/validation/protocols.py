@@ -33,6 +33,8 @@ SAMPLE_SIDE = 256
 DIM_ZOOM = 2
 DIM_EXPOSURE = 0.5
 VIVID_GAIN = 3
+# Petals and paint are smoother than these photos, and an upscaler has no dim part to show that.
+VIVID_ZOOM = 1.5
 
 Window = tuple[slice, slice]
 
@@ -106,7 +108,11 @@ class Images:
                 (whole,) = sample.read(task.photo_channels)
                 photo = centre_crop(whole, self.crop) if self.crop else whole
                 shown = _dimmed(photo) if self.scenes == "dim" else photo
-                shown = _saturated(photo, index) if self.scenes == "vivid" else shown
+                shown = (
+                    _saturated(photo, index, task.signature.scale)
+                    if self.scenes == "vivid"
+                    else shown
+                )
                 # Seeded by content, so an image gets the same noise under any name, in any folder.
                 rng = np.random.default_rng(zlib.crc32(np.ascontiguousarray(as_8_bit(shown)).data))
                 given, known = task.example(shown, principal(task.noise), rng, dtype)
@@ -120,14 +126,19 @@ def as_8_bit(pixels: Pixels) -> Pixels:
     return np.stack([from_float(to_float(row), np.uint8) for row in pixels])
 
 
+def _enlarged(clean: Pixels, zoom: float) -> Pixels:
+    middle = to_pillow(centre_crop(clean, int(len(clean) / zoom)))
+    enlarged = middle.resize(clean.shape[1::-1], Image.Resampling.BICUBIC)
+    return np.asarray(enlarged).reshape(clean.shape)
+
+
 def _dimmed(clean: Pixels) -> Pixels:
-    middle = to_pillow(centre_crop(clean, len(clean) // DIM_ZOOM))
-    enlarged = np.asarray(middle.resize(clean.shape[1::-1], Image.Resampling.BICUBIC))
-    return np.rint(enlarged.reshape(clean.shape) * DIM_EXPOSURE).astype(np.uint8)
+    return np.rint(_enlarged(clean, DIM_ZOOM) * DIM_EXPOSURE).astype(np.uint8)
 
 
-def _saturated(clean: Pixels, index: int) -> Pixels:
+def _saturated(clean: Pixels, index: int, scale: int) -> Pixels:
     """The sample photos are mostly warm, so each has its channels in another order."""
+    clean = _enlarged(clean, VIVID_ZOOM) if scale > 1 else clean
     colours = clean[..., list(permutations(range(3)))[index % 6]].astype(int)
     grey = colours.sum(2, keepdims=True) // 3
     return (grey + VIVID_GAIN * (colours - grey)).clip(0, 255).astype(np.uint8)
