@@ -25,7 +25,4 @@ def vivid(side: int, rng: np.random.Generator, corner: int) -> Floats:
     contrast = rng.uniform(1, 3) / (luma.std() + 1e-3)
     blend = 0.5 + np.tanh((luma - luma.mean()) * contrast / 2) / 2
     first, second = CORNERS[(corner + np.array([0, rng.integers(1, len(CORNERS))])) % len(CORNERS)]
-    # The darkest and brightest tenth reach the corners themselves.
-    low, high = np.quantile(blend, (0.1, 0.9))
-    blend = ((blend - low) / max(high - low, 1e-3)).clip(0, 1)
     return (first + (second - first) * blend).astype(np.float32)

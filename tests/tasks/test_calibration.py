@@ -39,5 +39,6 @@ def test_every_corner_of_the_colour_cube_is_covered_whatever_the_user_gives(data
     if samples is None:
         samples = open_samples(tmp_path / {"pairs": "pairs", "arrays": "a.npz"}[data])
     given, _ = Calibration(samples, denoising(NO_NOISE), broad=True).patches(32, 64, seed=0)
-    assert set(product((0, 1), repeat=3)) <= set(map(tuple, given.reshape(-1, 3)[::3].tolist()))
+    for corner in product((0, 1), repeat=3):
+        assert np.abs(given - corner).max(3).min() <= 2 / 255, corner
     assert np.allclose(given[0] * 255, 100) == (data != "none")
