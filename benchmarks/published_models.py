@@ -1,7 +1,7 @@
 """What int8 costs published models, beside two other quantizers: `published_models.py DATA`.
 
-DATA holds `zoo`, `train/bsd`, `test/kodak24` and `test/cbsd68`. Needs the `peers` extra. `docs/quantization.md`
-has the method.
+DATA holds `zoo`, `train/bsd`, `test/kodak24` and `test/cbsd68`. Needs the `peers` extra.
+`docs/quantization.md` has the method.
 """
 
 import argparse
