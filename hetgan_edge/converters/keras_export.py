@@ -168,7 +168,8 @@ def export(source: Path, folder: Path, size: list[int]) -> None:
     # What TFLite lacks then reaches the reader, which knows some of it and names the rest.
     converter.allow_custom_ops = True
     (folder / "model.tflite").write_bytes(converter.convert())
-    image = np.random.default_rng(0).random(shape, np.float32)
+    # White noise of full contrast overflows some sound models.
+    image = 0.35 + 0.3 * np.random.default_rng(0).random(shape, np.float32)
     np.savez(
         folder / "sample.npz",
         image=image[0],

@@ -106,17 +106,18 @@ class Judge:
         sizes = {path.name: len(data) for path, data in files.items()}
         short = shortfalls(parts)
         objections = [self.objection] if self.objection else []
+        float_gains = 0 not in short and not objections
         return Attempt(
             export,
             files,
             worst_part(
                 _after(earlier.evaluation.parts if earlier else (), parts, sizes), worst.task
             ),
-            self.gate.checks(parts, WRITTEN),
-            [*short.values(), *objections],
+            self.gate.checks(parts, WRITTEN) if float_gains or not self.must_gain else [],
+            [*dict.fromkeys(short.values()), *objections],
             self.must_gain,
             try_on_target(export, parts, self._failures, validation, self.progress),
-            float_gains=0 not in short and not objections,
+            float_gains,
         )
 
     def _failures(self, parts: Sequence[Evaluation]) -> list[str]:

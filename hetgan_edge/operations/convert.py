@@ -125,7 +125,7 @@ def convert(
     failed, export = bool(last.failures), last.export
     notes = [*source.notes, *subject.notes]
     notes += exporter.tiling_notes()
-    notes += data.notes(request.quantized, clean_targets, sigma is not None)
+    notes += data.notes(bool(export.card.calibrated_on), clean_targets, sigma is not None)
     notes += [NO_REFERENCES] * (not last.evaluation.parts[0].has_clean) + advice
     notes += last.on_target.notes(export, destination.folder, failed)
     notes += [] if failed or request.target else npu_notes(export)
@@ -169,7 +169,7 @@ def _attempt(
     validation = Validation(exporter.reference(), data.images, subject.task)
     objection = subject.finding.objection(subject.source.name, data.images.paired)
     judge = Judge(validation, request.gate, request.must_gain, objection, folder, progress)
-    in_float = exporter(SETTINGS["fp32"], precision)
+    in_float = exporter(SETTINGS["fp32"])
     last = try_settings(request.settings, lambda s: adapt(exporter(s, precision)), in_float, judge)
 
     advice = [] if request.must_gain or objection else last.shortfalls[:1]
@@ -177,7 +177,7 @@ def _attempt(
         advice += [] if objection else [subject.finding.ways_out]
     elif last.over_budget and not last.on_target.refused:
         may_mix = precision == "int8" and not (request.allow_mixed or request.integer_only)
-        advice.append(missed_note(last, may_mix))
+        advice.append(missed_note(last, request.gate, may_mix))
         if precision == "int8" and not last.hopeless:
             advice += remedies(exporter, request.keep_float, last, adapt, judge, request.target)
     elif precision == "int8" and not last.failures:

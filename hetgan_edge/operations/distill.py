@@ -32,11 +32,11 @@ from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.runtime.strength import Strength
 from hetgan_edge.training import arguments
 from hetgan_edge.training.held_out import split
+from hetgan_edge.training.job import Job, Start, list_data, run_job
 from hetgan_edge.training.loop import STATE_FILE
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe, load_recipe
 from hetgan_edge.training.teacher import Teacher, checkpoint_teacher
-from hetgan_edge.training.train import Job, Start, list_data, run_job
 
 DEFAULT_MINUTES = 10.0
 # About this share of the time goes to the teacher, whose outputs are reused to keep it so.

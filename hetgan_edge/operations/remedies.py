@@ -10,7 +10,7 @@ from hetgan_edge.operations.sensitive_layers import sensitive_layers
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.targets.catalogue import Target
-from hetgan_edge.validation.gate import AGREEMENT, BUDGET
+from hetgan_edge.validation.gate import AGREEMENT, BUDGET, Check, Gate
 from hetgan_edge.validation.tables import keep_float_flags
 
 # The layers to keep in float are those that cause this share of the error, up to this many.
@@ -31,28 +31,33 @@ def met_note(attempt: Attempt) -> str:
     )
 
 
-def missed_note(attempt: Attempt, may_mix: bool) -> str:
+def missed_note(attempt: Attempt, gate: Gate, may_mix: bool) -> str:
     """What to try, and the limits under which the last setting would pass."""
+    card = attempt.export.card
+    cause, advice = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
     if attempt.hopeless:
-        cause, advice = "Its tiles miss the budget even in float", "a larger --tile or --halo"
-    else:
-        cause, advice = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
-    return f"{cause}, so no model was written. Try {advice}. {_loosening(attempt)}"
+        cause, advice = "Its tiles miss the budget even in float", "a wider --halo"
+    if attempt.hopeless and card.global_reach:
+        advice = "whole frames, with --tile WIDTHxHEIGHT and --val images of that size"
+    flags = _loosening([check for check in attempt.checks if not check.passed], attempt, gate)
+    passing = f"As it is, {card.setting} would pass with {flags}."
+    return f"{cause}, so no model was written. Try {advice}. {passing}"
 
 
-def _loosening(attempt: Attempt) -> str:
-    broken = [check for check in attempt.checks if not check.passed]
-    flags = []
-    if budgets := [check.budget for check in broken if check.budget is not None]:
-        flags.append(f"--max-drop {math.ceil(100 * max(budgets) + 0.1) / 100:g}")
-    agreements = [c.value - c.limit for c in broken if c.rule == "agreement" and c.budget is None]
-    if agreements:
-        limit = max(check.limit for check in attempt.checks if check.rule == "agreement")
-        flags.append(f"--min-agreement {math.floor(limit + min(agreements))}")
-    if any(check.rule == "agreement" and check.budget for check in broken):
-        agreement = AGREEMENT - 10 * math.log10(max(*budgets, BUDGET) / BUDGET)
-        flags[0] += f", which asks {agreement:.1f} dB against float's output"
-    return f"As it is, {attempt.export.card.setting} would pass with {' '.join(flags)}."
+def _loosening(broken: list[Check], attempt: Attempt, gate: Gate) -> str:
+    """`--max-drop` loosens every rule, but says little where no drop is measured."""
+    measured = any(check.rule == "psnr" for check in attempt.checks)
+    by_agreement = gate.min_agreement is not None or not measured
+    needs: dict[bool, float] = {}
+    for check in broken:
+        closeness = by_agreement and check.rule in ("agreement", "flat colours")
+        needs[closeness] = max(needs.get(closeness, -math.inf), check.budget or 0.0)
+    flags = [f"--max-drop {math.floor(100 * needs[False] + 1) / 100:g}"] if False in needs else []
+    if True in needs:
+        flags.append(
+            f"--min-agreement {math.floor(AGREEMENT - 10 * math.log10(needs[True] / BUDGET))}"
+        )
+    return " ".join(flags)
 
 
 def npu_notes(export: Export) -> list[str]:

@@ -21,7 +21,7 @@ from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.training.held_out import as_batch
-from hetgan_edge.training.train import Start
+from hetgan_edge.training.job import Start
 
 PHOTO = (3000, 4000)
 TIMED_SIDE = 384

@@ -12,11 +12,12 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import Observed
-from hetgan_edge.quant.ranges import choose_grids
+from hetgan_edge.quant.ranges import choose_grids, fixed_grids, widened
 from hetgan_edge.quant.regression import corrected
 from hetgan_edge.quant.rounding import round_compensated, round_nearest
 
 CLIPS = (0.0, 0.5, 1.0)
+ROOMS = (1.3, 1.6)
 
 # The error of a graph that gives NaN. Unlike NaN it loses every comparison, and it can be summed.
 DIVERGED = 1e30
@@ -56,9 +57,15 @@ def input_grid(graph: ir.Graph, node: ir.Node) -> ir.Grid | None:
 
 
 def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
-    """`graph` with grids: equalised or not, and clipped more or less. Weights stay float."""
-    forms = ((graph, observed), equalise(graph, observed))
-    return [choose_grids(form, seen, clip) for form, seen in forms for clip in CLIPS]
+    """`graph` with grids: equalised or not, and clipped more or less. Weights stay float.
+
+    Equalisation fills each channel's range with what it was seen to hold, which other colours may
+    pass. So that form is also tried with room to spare.
+    """
+    forms = (graph, observed), (equalised := equalise(graph, observed))
+    grids = [choose_grids(form, seen, clip) for form, seen in forms for clip in CLIPS]
+    full, fixed = grids[len(CLIPS)], fixed_grids(*equalised)
+    return [*grids, *(widened(full, fixed, room) for room in ROOMS)]
 
 
 def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool = True) -> ir.Graph:

@@ -14,9 +14,8 @@ KINDS = {"denoise": "denoiser", "upscale": "upscaler", "raw": "RAW model"}
 class Finding:
     """If it is not `recognised`, `task` is the one that the model's shape suggests.
 
-    The `note` then says why, and it may be written as its `fallback`.
-    `doubt` has two readings that both fit. With
-    `from_data`, the task's noise only imitates that of the user's pairs.
+    The `note` then says why, and it may be written as its `fallback`. `doubt` has two readings
+    that both fit. With `from_data`, the task's noise only imitates that of the user's pairs.
     """
 
     task: Task

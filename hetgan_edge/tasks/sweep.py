@@ -29,9 +29,8 @@ PATCH_SIDE, MARGIN = 20, 3
 # In dB over the noisy input. Trained models gain 8 to 14 at their own level of noise. Less is asked
 # of the plainest reading, which changes nothing, up to a sigma at which any dimming would gain.
 DENOISES, DENOISES_A_LITTLE, LITTLE_UP_TO = 3.0, 1.0, 50
-# In dB, over all scenes and on any one: a smaller lead may be chance.
-CLEAR_LEAD, CLEAR_LEAD_ON_ONE = 1.5, 2.5
-LEAD_AT_BLACK = 0.6
+# In dB, over all scenes, on any one, and on the darkest: a smaller lead may be chance.
+CLEAR_LEAD, CLEAR_LEAD_ON_ONE, LEAD_AT_BLACK = 1.5, 2.5, 0.6
 # A model's range of noise is where it gains within this many dB of its most.
 IN_RANGE = 2.0
 # How far a range is moved, as a share of itself, to see whether the model works beyond it.

@@ -44,7 +44,7 @@ class Limits(Record):
 class Check:
     """One file's worst `value` under one rule. `finding` gives it in words.
 
-    `budget` is the `--max-drop` that would allow it, if there is one.
+    `budget` is the `--max-drop` whose default limits would allow it, if there is one.
     """
 
     file: str
@@ -153,8 +153,7 @@ class Gate:
             value, slack, where = min(found, key=lambda each: each[0] + each[1])
             finding = f"has a PSNR of {value:.1f} dB against float's output ({where})"
             budget = BUDGET * 10 ** ((AGREEMENT - slack - value) / 10)
-            needed = budget if self.min_agreement is None else None
-            yield Check(file, "agreement", value, self._agreement - slack, finding, needed)
+            yield Check(file, "agreement", value, self._agreement - slack, finding, budget)
 
 
 def _drop_shows_the_damage(part: Evaluation, row: Row) -> bool:

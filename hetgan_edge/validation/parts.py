@@ -71,9 +71,10 @@ def evaluate_parts(
         parts.append(replace(scored, gated=part.gated))
     cards = [card for each in compared if (card := each.denoiser.engine.card)]
     if card := next((card for card in cards if not card.exact_halo), None):
-        # An image of the tile's own size is a whole frame, which has no seam in an app either.
-        height, width = card.tile_size
-        if not any(a > height or b > width or (a, b) == (height, width) for a, b in parts[0].sizes):
+        # The user's image of the tile's own size is a whole frame, which no app cuts either.
+        (height, width), sizes = card.tile_size, parts[0].sizes
+        frames = card.tile_size in sizes and not images.built_in
+        if not (frames or any(a > height or b > width for a, b in sizes)):
             across = AcrossTiles(**vars(images), card=card)
             parts.append(evaluate(candidates, across, plan[0].task, overall))
     narrowed = images.paired or any(card.calibrated_range for card in cards)

@@ -84,7 +84,7 @@ class Images:
         scenes = {"dim": " on smooth, dim scenes", "vivid": " on saturated colours"}
         where = scenes.get(self.scenes, "")
         if not self.has_clean(task):
-            return f"against the float model's output{where}"
+            return f"no references{where}"
         if self.paired:
             return "with their own noise" if task.name in ("denoise", "raw") else "as pairs"
         return task.condition(principal(task.noise)) + where

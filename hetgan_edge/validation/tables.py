@@ -13,13 +13,13 @@ Table = list[list[str]]
 
 def label(row: Row, evaluation: Evaluation) -> list[str]:
     """Its setting and format, or its whole name if another file has those too."""
-    kinds = [(each.setting, each.runtime) for each in evaluation.rows]
-    alike = {
-        e.file
-        for e, kind in zip(evaluation.rows, kinds, strict=True)
-        if kind == (row.setting, row.runtime)
-    }
-    return [row.setting, row.file if len(alike) > 1 else row.file.rpartition(".")[2].lower()]
+    rows = evaluation.rows
+    alike = [
+        each.file for each in rows if (each.setting, each.runtime) == (row.setting, row.runtime)
+    ]
+    name = row.file if len(set(alike)) > 1 else row.file.rpartition(".")[2].lower()
+    # A float file with no exact halo is scored whole, as the reference, and then in its tiles.
+    return [row.setting, name + ", whole" * (row is rows[0] and alike.count(row.file) > 1)]
 
 
 def _scores(scores: Scores) -> list[str]:
