@@ -8,6 +8,7 @@ import numpy as np
 
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
+from hetgan_edge.images.pixels import centre_crop
 from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.operations.recognition import as_it_is
 from hetgan_edge.operations.source import open_source
@@ -56,10 +57,12 @@ def compare(
     own = None if noise else list(samples)  # Generated images cannot have the photos' noise.
     export = Exporter(subject, own, progress=progress)(SETTINGS["int8-ptq"])
     student, scores = export.candidate("tflite", threads=1).denoiser, list[list[float]]()
-    for case in Images("held out", samples, crop=CROP_SIDE).cases(subject.task):
+    side = min(CROP_SIDE, teacher.engine.largest_side or CROP_SIDE)
+    for case in Images("held out", samples).cases(subject.task):
+        noisy, clean = centre_crop(case.noisy, side), centre_crop(case.clean, side)
         progress("Comparing with the teacher", len(scores) / len(samples))
-        theirs, ours = teacher(case.noisy), student(case.noisy)
-        pairs = (case.clean, theirs), (case.clean, ours), (theirs, ours)
+        theirs, ours = teacher(noisy), student(noisy)
+        pairs = (clean, theirs), (clean, ours), (theirs, ours)
         scores.append([psnr(*pair, as_levels=levels) for pair in pairs])
     before, after, agreement = np.mean(scores, axis=0).tolist()
     slow, quick = ms_per_megapixel(timed), ms_per_megapixel(student)

@@ -19,6 +19,7 @@ from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import is_bundled, locate, read_weights_card
 from hetgan_edge.operations.against_teacher import Comparison, compare
 from hetgan_edge.operations.denoise import open_denoiser
+from hetgan_edge.operations.exporter import export_float
 from hetgan_edge.operations.for_photos import for_photos
 from hetgan_edge.operations.options import Model, Sigma, given_noise, is_exported
 from hetgan_edge.operations.students import (
@@ -119,6 +120,9 @@ def _open_teacher(model: Model, noise: GaussianNoise | None) -> tuple[Denoiser, 
     denoiser = open_denoiser(
         locate(model) if isinstance(model, str) and is_bundled(model) else model
     )
+    if denoiser.engine.largest_side and not denoiser.engine.quantized:
+        with suppress(InputError):  # Converted, it takes patches and photos of any size.
+            denoiser = export_float(model).candidate("tflite").denoiser
     signature, level = denoiser.engine.signature, None
     if signature.has_extra_plane:
         if not noise or isinstance(noise.sigma, tuple):

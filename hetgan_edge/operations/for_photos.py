@@ -21,9 +21,7 @@ _TRIED = WeakKeyDictionary[Engine, TaskName]()
 
 
 def as_model(denoiser: Denoiser) -> Model:
-    engine = denoiser.engine
-    fixed = [side for side in engine.size if side] if engine.obstacle else []
-    return Model(denoiser, engine.signature, min(fixed, default=None))
+    return Model(denoiser, denoiser.engine.signature, denoiser.engine.largest_side)
 
 
 def for_photos(

@@ -115,7 +115,7 @@ class Opener:
 
     def _declared(self, name: str, origin: PurePath, own: Declared) -> Declared:
         task, noise = self.saved.measured_as(name, origin) if self.saved else (None, None)
-        return Declared(task, noise).overruled_by(own).overruled_by(self.asked)
+        return own.overruled_by(Declared(task, noise)).overruled_by(self.asked)
 
     def _group(self, members: _Members) -> Group:
         files, sources = members.files, members.sources
@@ -123,7 +123,7 @@ class Opener:
         own = Declared.of(cards[0]) if cards else Declared()
         folded = (cards[0].source_convention or PLAIN) if cards else PLAIN
         settings = self.settings
-        if not sources and _is_only_a_source(files[0].denoiser, folded != PLAIN):
+        if not sources and _is_only_a_source(files[0].denoiser, folded != PLAIN, bool(cards)):
             first, *files = files
             sources, settings = [(self._source(first.denoiser.name), Path(), first.origin)], []
         if not sources:
@@ -199,13 +199,16 @@ class Opener:
         return group
 
 
-def _is_only_a_source(first: Denoiser, folded: bool) -> bool:
+def _is_only_a_source(first: Denoiser, folded: bool, converted: bool) -> bool:
     """Another tool's float file is its files' reference only with what was folded into them.
 
-    One that is not a plain denoiser is always exported, as only its graph says how to tile it.
+    One that is not plain is always exported, as only its graph says how to tile it. So is one of a
+    fixed size that has been `converted`, whose files are scored on larger images.
     """
     engine = first.engine
-    return not (engine.card or engine.quantized) and (folded or not engine.signature.is_plain)
+    if engine.card or engine.quantized:
+        return False
+    return folded or not engine.signature.is_plain or (converted and bool(engine.largest_side))
 
 
 def _origin(model: Model, index: int) -> PurePath:

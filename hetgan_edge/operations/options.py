@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
@@ -53,10 +54,12 @@ def check_task(task: object) -> None:
         raise InputError(f"{task!r} is not a task; choose from {', '.join(get_args(TaskName))}")
 
 
-def check_decibels(**values: object) -> None:
-    for name, value in values.items():
-        if value is not None and not (isinstance(value, int | float) and not math.isnan(value)):
-            raise InputError(f"--{name.replace('_', '-')} must be a number of dB")
+def check_decibels(max_drop: object, min_agreement: object) -> None:
+    if max_drop is not None and not (isinstance(max_drop, Real) and not math.isnan(max_drop)):
+        raise InputError("--max-drop must be a number of dB")
+    sound = isinstance(min_agreement, Real) and 0 <= float(min_agreement) <= 100
+    if min_agreement is not None and not sound:
+        raise InputError("--min-agreement must be from 0 to 100 dB")
 
 
 def check_paths(**values: object) -> None:

@@ -124,6 +124,11 @@ class Engine(ABC):
         return self.survey.obstacle if self.survey else None
 
     @property
+    def largest_side(self) -> int | None:
+        """Of a square image, if the file has a fixed size and cannot be tiled."""
+        return min(filter(None, self.size), default=None) if self.obstacle else None
+
+    @property
     def geometry(self) -> Geometry:
         if card := self.card:
             return Geometry(card.stride, min(card.receptive_radius, card.halo), card.global_reach)

@@ -94,7 +94,7 @@ class Model:
     def _outputs(self, patches: Floats) -> Floats:
         """As few runs as will do, since each costs a static file its whole tile."""
         count, side = patches.shape[:2]
-        most = (self.largest_side or count * side) // side
+        most = max((self.largest_side or count * side) // side, 1)
         across = max(n for n in range(1, min(PATCHES_A_ROW, most) + 1) if count % n == 0)
         rows = patches.reshape(-1, across, *patches.shape[1:]).swapaxes(1, 2)
         mosaics = np.split(rows, range(most, len(rows), most))

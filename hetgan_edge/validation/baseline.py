@@ -114,7 +114,7 @@ class Baseline(Record):
                         "Save a new one to guard the rest."
                     )
                 checks += drop_checks(row.file, limits, drops, "the baseline")
-        return checks
+        return [check for check in checks if not check.is_off]
 
     def _match(
         self, entries: list[Entry], part: Evaluation, index: int, proven: bool

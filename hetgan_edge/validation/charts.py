@@ -36,14 +36,23 @@ def flat_colour_errors(
     """
     chart, flat, names = _chart()
     photo = repeated(with_channels(chart, task.photo_channels), task.photo_scale)
+    sides = [each.engine.largest_side or len(chart) for each in (reference, *files)]
+    piece = max(min(sides) // CELL, 1) * CELL
     worst = [(0.0, names[0])] * len(files)
     for noise in dict.fromkeys((NO_NOISE, principal(task.noise).ends()[-1])):
         given, _ = task.example(photo, noise, np.random.default_rng(0), np.uint8)
-        wanted = _cell_means(reference(given), flat)
+        wanted = _cell_means(_in_pieces(reference, given, piece), flat)
         for index, file in enumerate(files):
-            errors = np.abs(_cell_means(file(given), flat) - wanted).max(1)
+            errors = np.abs(_cell_means(_in_pieces(file, given, piece), flat) - wanted).max(1)
             worst[index] = max(worst[index], (float(errors.max()), names[errors.argmax()]))
     return worst
+
+
+def _in_pieces(file: Denoiser, image: Pixels, side: int) -> Pixels:
+    """Another tool's file may take no more than a fixed size."""
+    rows = np.split(image, range(side, len(image), side))
+    pieces = (np.split(row, range(side, row.shape[1], side), 1) for row in rows)
+    return np.vstack([np.hstack([file(piece) for piece in row]) for row in pieces])
 
 
 def _cell_means(output: Pixels, flat: Pixels) -> Pixels:

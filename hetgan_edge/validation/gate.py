@@ -59,6 +59,10 @@ class Check:
         return self.value >= self.limit if self.rule == "agreement" else self.value <= self.limit
 
     @property
+    def is_off(self) -> bool:
+        return self.limit == (-math.inf if self.rule == "agreement" else math.inf)
+
+    @property
     def excess(self) -> float:
         """For telling the worse of two files."""
         gap = self.limit - self.value if self.rule == "agreement" else self.value - self.limit
@@ -73,8 +77,7 @@ def drop_checks(
 ) -> Iterator[Check]:
     """For each limit, the worst of `drops`, which are named by their conditions."""
     for rule, limit in limits.stated.items():
-        losses = [(getattr(drop, rule), where) for drop, where in drops]
-        if losses := [(loss, where) for loss, where in losses if loss is not None]:
+        if losses := [(getattr(drop, rule), where) for drop, where in drops]:
             loss, where = max(losses, key=lambda each: (math.isnan(each[0]), each[0]))
             metric = "dB of PSNR" if rule == "psnr" else rule.upper()
             finding = f"loses {loss:z.4f} {metric} against {against} ({where})"
@@ -105,7 +108,7 @@ class Gate:
                 checks += self._drops(file, scored)
                 if self.limits.psnr is not None or self.min_agreement is not None:
                     checks += self._closeness(file, scored)
-        return checks
+        return [check for check in checks if not check.is_off]
 
     @property
     def _agreement(self) -> float:

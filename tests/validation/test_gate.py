@@ -175,3 +175,22 @@ def test_a_file_from_other_weights_is_called_that(model, clean, tmp_path):
     written = hetgan_edge.convert(deep, "fp16", tmp_path, val=clean, sigma=25).files[0]
     with pytest.raises(InputError, match="was made from other weights than"):
         hetgan_edge.validate([model, written], clean, max_drop=0.1)
+
+
+def test_a_fixed_size_file_that_sees_the_whole_image_is_still_a_reference(clean, tmp_path):
+    module = Net(lambda m, x: m.a(x) + 0 * x.mean((2, 3), True), a=smoother())
+    for name in "a", "b":
+        onnx.save(export(module, (1, 3, 64, 64), dynamic=()), tmp_path / f"{name}.onnx")
+    common = {"sigma": 25, "max_drop": 0.1}
+    written = hetgan_edge.convert(
+        tmp_path / "a.onnx", "fp16", tmp_path, val=clean, tile=96, **common
+    )
+    report = hetgan_edge.validate([tmp_path / "a.onnx", written.files[0]], clean, **common)
+    assert report.passed and "across tiles" in report.evaluations[0].parts[-1].condition
+    twice = hetgan_edge.validate([tmp_path / "a.onnx", tmp_path / "b.onnx"], clean, **common)
+    assert twice.rows[1].flat_colour_error == 0
+
+
+def test_no_limit_is_no_check_and_the_report_stays_json(model, clean, tmp_path):
+    hetgan_edge.convert(model, "fp16", tmp_path, val=clean, sigma=25, max_drop=float("inf"))
+    assert json.loads((tmp_path / "report.json").read_text())["checks"] == []
