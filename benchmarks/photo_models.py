@@ -5,6 +5,7 @@ DATA holds `real/polyu`, `real/sidd_test` and `test/kodak24`. `docs/models.md` h
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,26 @@ from scipy.ndimage import gaussian_filter
 from scoring import mean_psnr, noisy_cases
 
 import hetgan_edge
+from hetgan_edge.data.coarse_grain import softened
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
-from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
+from hetgan_edge.images.resizing import bicubic
 from hetgan_edge.operations.exporter import export_float
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import open_images
 
 MODELS = ("edge-photo", "edge-photo-tiny")
+
+
+def zoomed(factor: int, image: Pixels) -> Pixels:
+    return bicubic(centre_crop(image, len(image) // factor), *image.shape[:2])
+
+
+ALTERED = {
+    "zoomed twice": partial(zoomed, 2),
+    "zoomed three times": partial(zoomed, 3),
+    "softened": partial(softened, softness=1, amount=1.5, radius=1.5),
+}
 
 
 def detail_kept(clean: Pixels, output: Pixels) -> float:
@@ -40,6 +54,13 @@ def figures(data: Path, name: str) -> Iterator[str]:
         yield f"{folder}: {before:.2f} to {after:.2f} dB, drop {in_float - after:.3f}"
         if folder == "polyu":  # SIDD's scene is so flat that its fine luma is mostly noise.
             yield f"{folder}: detail {given:.3f} to {kept:.3f}"
+    pairs = list(noisy_cases(open_images(data / "real" / "sidd_test"), 3, NO_NOISE))
+    for label, alter in ALTERED.items():
+        altered = (
+            [from_float(alter(to_float(x)), np.uint8) for x in (p.noisy, p.clean)] for p in pairs
+        )
+        scores = [[psnr(clean * 1.0, x) for x in (noisy, int8(noisy))] for noisy, clean in altered]
+        yield "sidd_test, {}: {:.2f} to {:.2f} dB".format(label, *np.mean(scores, axis=0))
     for noise in NO_NOISE, GaussianNoise():
         score = mean_psnr(int8, open_images(data / "test" / "kodak24"), 3, noise)
         yield f"kodak24, {noise}: {score:.2f} dB"
