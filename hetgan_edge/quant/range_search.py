@@ -12,7 +12,7 @@ from hetgan_edge.quant.equalise import equalising_gains, with_gains
 from hetgan_edge.quant.exact_sums import with_exact_sums
 from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import Observed, observe, outliers
-from hetgan_edge.quant.ptq import HeldOut, range_candidates, with_integer_nodes
+from hetgan_edge.quant.ptq import ROOMS, HeldOut, range_candidates, with_integer_nodes
 from hetgan_edge.quant.ranges import fixed_grids, widened
 from hetgan_edge.quant.weighted_ranges import fit_ranges, weighted_histograms
 
@@ -59,6 +59,7 @@ def search_ranges(
     bars = [1 if each is everything else WITHOUT_OUTLIERS for each, _ in options]
     index = int(np.argmin(np.divide(errors, bars)))
     (chosen, best), error = options[index], errors[index]
+    has_room = best in [form for each, form in options if each is chosen][-len(ROOMS) :]
 
     weights, own_error = _patch_weights(graph, chosen)
     for base, bar in (graph, WEIGHTED), (with_free_gates(graph), FREE_GATES):
@@ -68,12 +69,12 @@ def search_ranges(
             fits = _weighted_candidates(base, observed, chosen.patches, weights)
             errors = [held_out.error(fit) for fit in fits]
             if fits and min(errors) < bar * error:
-                best, error = fits[errors.index(min(errors))], min(errors)
+                best, error, has_room = fits[errors.index(min(errors))], min(errors), False
     fixed = fixed_grids(graph, chosen.observed)
     exact = with_exact_sums(best, fixed)
     if exact and (left := held_out.error(exact)) < EXACT_SUMS * error:
         best, error = exact, left
-    if few:
+    if few and not has_room:
         roomy = widened(best, fixed, HEADROOM)
         best = roomy if held_out.error(roomy) - error < AFFORDABLE * own_error else best
     return chosen, best
