@@ -8,6 +8,7 @@ from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.images.pixels import BT601, Floats
 
 CORNERS = np.array(list(product((0, 1), repeat=3)), np.float32)
+HARSH_CONTRAST = 0.35
 
 
 def regraded(photo: Floats, rng: np.random.Generator) -> Floats:
@@ -26,3 +27,10 @@ def vivid(side: int, rng: np.random.Generator, corner: int) -> Floats:
     blend = 0.5 + np.tanh((luma - luma.mean()) * contrast / 2) / 2
     first, second = CORNERS[(corner + np.array([0, rng.integers(1, len(CORNERS))])) % len(CORNERS)]
     return (first + (second - first) * blend).astype(np.float32)
+
+
+def harsh(side: int, rng: np.random.Generator) -> Floats:
+    """Fine texture from black to white, as of snow on rock or sun through leaves."""
+    fine = dead_leaves(2 * side, rng).reshape(side, 2, side, 2, 3).mean((1, 3))
+    gain = HARSH_CONTRAST / (fine.std((0, 1)).mean() + 1e-3)
+    return (0.5 + gain * (fine - fine.mean((0, 1)))).clip(0, 1).astype(np.float32)

@@ -22,6 +22,8 @@ STEPS = 300
 WARMUP = 30
 # A network of fewer multiplications a pixel than this gets more steps in the same time.
 USUAL_MACS, MOST_TIMES_THE_STEPS = 300_000, 3
+# However little an operator multiplies, it takes as long to train as this many.
+MACS_AN_OPERATOR = 1500
 
 # Step sizes: for a gain's logarithm, and for a bias in its output's int8 steps.
 GAIN_RATE = 0.006
@@ -66,9 +68,8 @@ def fine_tune(
         return simulate_with(graph, noisy, layers)
 
     optimiser = Soap(parameters, 0.0, (0.9, 0.99))
-    steps = round(
-        STEPS * min(max(USUAL_MACS / (macs_per_pixel(graph) + 1), 1), MOST_TIMES_THE_STEPS)
-    )
+    work = max(macs_per_pixel(graph), MACS_AN_OPERATOR * len(graph.nodes))
+    steps = round(STEPS * min(max(USUAL_MACS / work, 1), MOST_TIMES_THE_STEPS))
     descend(network, optimiser, batches, steps, lambda done: progress("Fine-tuning", done), WARMUP)
     ops = {
         name: replace(

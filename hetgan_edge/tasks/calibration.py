@@ -12,7 +12,7 @@ from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, PlainNoise, as_stored, draw, levels
 from hetgan_edge.data.patches import Patches, enlarged
-from hetgan_edge.data.scenes import regraded, vivid
+from hetgan_edge.data.scenes import harsh, regraded, vivid
 from hetgan_edge.images.pixels import Floats, Pixels, pad_to, to_float, with_channels
 from hetgan_edge.tasks.denoise import Denoise
 from hetgan_edge.tasks.task import Task
@@ -27,9 +27,11 @@ FEW = 32
 UNSEEN_ONE_IN = 4
 
 # What the patches show, in turn. No set of photos reaches every corner of the colour cube.
-Scene = Literal["own", "regraded", "leaves", "vivid"]
-GENERATED = ("leaves", "vivid")
+Scene = Literal["own", "regraded", "leaves", "vivid", "harsh"]
+GENERATED = ("leaves", "vivid", "harsh")
 WITH_NO_DATA: tuple[Scene, ...] = ("leaves", "leaves", "leaves", "vivid")
+# Shrinking makes an upscaler's inputs harsh enough. Other models need a few such scenes.
+AT_FULL_SIZE: tuple[Scene, ...] = (*WITH_NO_DATA * 3, "leaves", "harsh", "leaves", "vivid")
 WITH_MANY: tuple[Scene, ...] = ("own", "own", "own", "vivid")
 WITH_FEW: tuple[Scene, ...] = (
     *("own", "regraded", "leaves", "vivid"),
@@ -123,7 +125,8 @@ class Calibration:
 
     def _photo(self, scene: Scene, turn: int, side: int, rng: np.random.Generator) -> Floats:
         if scene in GENERATED:
-            made = vivid(side, rng, turn // 4) if scene == "vivid" else dead_leaves(side, rng)
+            plain = harsh if scene == "harsh" else dead_leaves
+            made = vivid(side, rng, turn // 4) if scene == "vivid" else plain(side, rng)
             return with_channels(made, self.task.photo_channels)
         photo = self._crops.batch(0, range(turn, turn + 1), side)[1][0]
         return regraded(photo, rng) if scene == "regraded" else photo
@@ -151,7 +154,7 @@ class Calibration:
     @cached_property
     def _scenes(self) -> tuple[Scene, ...]:
         if not self.samples:
-            return WITH_NO_DATA
+            return AT_FULL_SIZE if self.task.photo_scale == 1 else WITH_NO_DATA
         narrowed = self.task.signature.deep and self._paired
         if not self.broad or narrowed or (self.clean_targets and not self.task.has_references):
             return ("own",)
