@@ -26,7 +26,7 @@ unpack_debs() {
         -o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/none"
         -o APT::Sandbox::User=root -o Debug::NoLocking=true)
     "${apt[@]}" update
-    "${apt[@]}" install --download-only --reinstall --no-install-recommends "$@"
+    "${apt[@]}" install --download-only --reinstall --allow-downgrades --no-install-recommends "$@"
     for deb in "$state"/archives/*.deb; do dpkg -x "$deb" "$root"; done
     rm -rf "$state"
     echo "$*" >"$root/.packages"

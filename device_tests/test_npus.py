@@ -118,8 +118,8 @@ class TestConvert:
         assert status == 0 and result["target"]["whole"]
         (noisy,) = onnx.load(tmp_path / f"tiny.{setting}.onnx").graph.input
         assert [dim.dim_value for dim in noisy.type.tensor_type.shape.dim] == [1, 64, 64, 3]
-        (part,) = result["target"]["simulator"]
-        assert part["crops"] == 3 and abs(part["loss"]) <= 0.02
+        parts = result["target"]["simulator"]
+        assert parts and all(part["crops"] == 3 and abs(part["loss"]) <= 0.02 for part in parts)
 
     def test_the_gate_counts_what_the_simulator_loses(self, convert, monkeypatch, tmp_path):
         run = HtpEngine.run
@@ -127,7 +127,7 @@ class TestConvert:
         monkeypatch.setattr(simulation, "SECONDS", 1e-6)
         status, result = convert("--setting=int8-minmax", "--target=qualcomm", "--max-drop=0.2")
         assert status == 1 and all("on the HTP simulator" in line for line in result["failures"])
-        assert "PSNR against float" in result["failures"][-1]
+        assert "dB against float's output" in result["failures"][-1]
         assert result["target"]["simulator"][0]["crops"] == 1
         assert not list(tmp_path.glob("tiny*.onnx"))
 

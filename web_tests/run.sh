@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/tools.sh
 
-unpack_debs chromium amd64 bookworm chromium fonts-dejavu-core
+# With the suite named, these are fetched even if the system has a newer Chromium.
+unpack_debs chromium amd64 bookworm chromium/bookworm chromium-common/bookworm fonts-dejavu-core
 python_env playwright playwright
 npm install --prefix web_tests --no-package-lock --no-audit --no-fund --ignore-scripts --silent
 

@@ -24,7 +24,8 @@ def vivid(side: int, rng: np.random.Generator, corner: int) -> Floats:
     """Shapes and shading from this corner of the cube to another, as of petals on leaves."""
     luma = dead_leaves(side, rng) @ BT601[:, None]
     contrast = rng.uniform(1, 3) / (luma.std() + 1e-3)
-    blend = 0.5 + np.tanh((luma - luma.mean()) * contrast / 2) / 2
+    curve = np.tanh((luma - luma.mean()) * contrast / 2)
+    blend = (curve - curve.min()) / (np.ptp(curve) + 1e-6)
     first, second = CORNERS[(corner + np.array([0, rng.integers(1, len(CORNERS))])) % len(CORNERS)]
     return (first + (second - first) * blend).astype(np.float32)
 

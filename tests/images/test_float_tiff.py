@@ -77,6 +77,9 @@ def test_another_format_says_what_it_clips(denoised, tmp_path, output, white):
     pixels[:8, :8], pixels[-1, -1] = 4, np.nan
     result, message = denoised(pixels, output)
     assert (result[2:6, 2:6] == white).all() and "above white" in message and "depth" in message
+    with pytest.raises(InputError, match="not finite"):
+        read_colour(tmp_path / "a.tif")
+    denoised(np.nan_to_num(pixels), output)
     assert (read_colour(tmp_path / "a.tif")[:8, :8] == 65535).all()
 
 

@@ -127,6 +127,7 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
 
 def test_fine_tuning_rounds_better_and_takes_smaller_steps_when_less_bold(lopsided, monkeypatch):
     monkeypatch.setattr(fine_tuning, "STEPS", 80)
+    monkeypatch.setattr(fine_tuning, "MOST_TIMES_THE_STEPS", 1)
     held_out, start = ptq.HeldOut.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
     batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
     bold, timid = (fine_tuning.fine_tune(start, lambda _: batch, share) for share in (1, 0.01))
