@@ -61,7 +61,7 @@ def test_the_guide_can_be_followed(guide, prepared, cli, tmp_path, monkeypatch):
             program, *words = shlex.split(line.replace("--minutes 30", "--minutes 0.02"), True)
             if line.startswith("hetgan-edge convert runs/fast/"):
                 # The clock decides this student's weights, and so whether the gate passes them.
-                words += ["--setting", "int8-ptq"]
+                words[words.index("--int8")] = "--setting=int8-ptq"
             status, _, errors = cli(*words)
             assert (program, status) == ("hetgan-edge", int("# exit status 1" in line)), errors
 
