@@ -18,7 +18,7 @@ HEADROOM = 4
 
 # Equalised scales are in simple ratios, so many sums would fall exactly halfway between two steps,
 # where ONNX Runtime's ARM and x86 kernels round apart. So would every pixel of an image
-# brought to -1 to 1. The range of either is widened by this.
+# brought to -1 to 1, and a ReLU's output joined to a signed one. Each range is widened by this.
 TIE_BREAK = 1.001
 # A grid is widened until its kernel's multiplier is whole, if that takes under 3%.
 LEAST_MULTIPLIER = 32
@@ -116,12 +116,13 @@ def spans(observed: dict[str, Observed], owners: dict[str, str]) -> dict[str, Sp
 
 def grids_spanning(graph: ir.Graph, ends: dict[str, Span], fixed: dict[str, ir.Grid]) -> ir.Graph:
     """`graph` with a grid between each owner's `ends`, unless it has a `fixed` one."""
-    tied = {n.output for n in graph.nodes if _meets_ties(graph, n) and not bounded(n)}
+    owners = grid_owners(graph, fixed)
+    tied = {n.output for n in graph.nodes if _meets_ties(graph, n, owners) and not bounded(n)}
     grids = {
         owner: grid_for(*(end * (TIE_BREAK if owner in tied else 1) for end in span))
         for owner, span in ends.items()
     }
-    return with_grids(graph, grids | fixed, grid_owners(graph, fixed), set(fixed))
+    return with_grids(graph, grids | fixed, owners, set(fixed))
 
 
 def widened(graph: ir.Graph, fixed: dict[str, ir.Grid], factor: float) -> ir.Graph:
@@ -150,7 +151,9 @@ def wide_grids(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
     return with_grids(graph, grids, owners, set(fixed))
 
 
-def _meets_ties(graph: ir.Graph, node: ir.Node) -> bool:
+def _meets_ties(graph: ir.Graph, node: ir.Node, owners: dict[str, str]) -> bool:
+    if node.form.moves and len(node.inputs) > 1:
+        return any(owners[name] != owners[node.output] for name in node.inputs)
     if isinstance(op := node.op, ir.Conv):
         shifts = op.depthwise and op.per_pixel and bool(op.bias.any())
         return shifts and node.inputs == (graph.image,)
