@@ -44,12 +44,15 @@ def refused_by(name, exported):
 
 
 def simulator_loss(exported, noise, side=96):
-    """In dB against the CPU, for the default file. The simulator has no CPU to fall back on."""
+    """In dB against the CPU, for the default file. The simulator has no CPU to fall back on.
+
+    The two round differently, which moves one crop's PSNR by 0.02 dB either way. So six are scored.
+    """
     cpu, images = exported.candidate("onnx", 1), open_images(None)
     name, contents = cpu.denoiser.name, cpu.denoiser.data
     with open_htp(TARGETS["qualcomm"]) as htp:
         npu = replace(cpu, denoiser=Denoiser(HtpEngine(contents, name, htp), name, contents))
-        crops = replace(images, samples=images.samples[:2], crop=side)
+        crops = replace(images, crop=side)
         ours, theirs = evaluate(
             [cpu, npu], crops, replace(exported.calibration.task, noise=noise)
         ).rows
