@@ -1,6 +1,6 @@
 """What the passes of quantization are fitted to and measured on, each made once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.descent import Batches
-from hetgan_edge.quant.observe import Observed, observe
+from hetgan_edge.quant.observe import Observed, observe, outliers
 from hetgan_edge.quant.ptq import HeldOut
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.sensitivity import sensitivities
@@ -82,7 +82,11 @@ class Context:
 
     @cached_property
     def held_out(self) -> HeldOut:
-        return HeldOut.of(self.graph, self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1)[0])
+        return self._judged_on(self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, seed=1)[0])
+
+    def _judged_on(self, patches: Tensor, clean: Tensor | None = None) -> HeldOut:
+        held_out = HeldOut.of(self.graph, patches) if clean is None else HeldOut(patches, clean)
+        return replace(held_out, has_outliers=bool(outliers(self.everything.observed).any()))
 
     @cached_property
     def held_out_targets(self) -> HeldOut:
@@ -91,7 +95,7 @@ class Context:
         if unseen is self.calibration and not clean_targets:
             return self.held_out
         noisy, clean = self.pairs(HELD_OUT_PATCHES, PATCH_SIDE, 1, unseen)
-        return HeldOut(noisy, clean) if clean_targets else HeldOut.of(self.graph, noisy)
+        return self._judged_on(noisy, clean if clean_targets else None)
 
     @cached_property
     def _qat_split(self) -> tuple[Calibration, Calibration]:

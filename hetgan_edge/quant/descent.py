@@ -7,10 +7,22 @@ from torch import Tensor
 from torch.backends import cudnn
 
 from hetgan_edge.graph import execute
+from hetgan_edge.graph.geometry import macs_per_pixel
 from hetgan_edge.graph.ir import Array, Conv, Graph, Node
 
 # A step's number, to noisy patches and what should become of them.
 Batches = Callable[[int], tuple[Tensor, Tensor]]
+
+
+# A network of fewer multiplications a pixel than this gets more steps in the same time.
+USUAL_MACS, MOST_TIMES_THE_STEPS = 300_000, 3
+# However little an operator multiplies, it takes as long to train as this many.
+MACS_AN_OPERATOR = 1500
+
+
+def steps_for(graph: Graph, least: int) -> int:
+    work = max(macs_per_pixel(graph), MACS_AN_OPERATOR * len(graph.nodes))
+    return round(least * min(max(USUAL_MACS / work, 1), MOST_TIMES_THE_STEPS))
 
 
 def training_device() -> torch.device:

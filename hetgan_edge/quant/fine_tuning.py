@@ -12,19 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.geometry import macs_per_pixel
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with
+from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with, steps_for
 from hetgan_edge.quant.equalise import rescale, rescaled_kernel, tied_groups
 from hetgan_edge.soap import Soap
 
 STEPS = 300
 WARMUP = 30
-# A network of fewer multiplications a pixel than this gets more steps in the same time.
-USUAL_MACS, MOST_TIMES_THE_STEPS = 300_000, 3
-# However little an operator multiplies, it takes as long to train as this many.
-MACS_AN_OPERATOR = 1500
-
 # Step sizes: for a gain's logarithm, and for a bias in its output's int8 steps.
 GAIN_RATE = 0.006
 BIAS_RATE = 0.03
@@ -68,8 +62,7 @@ def fine_tune(
         return simulate_with(graph, noisy, layers)
 
     optimiser = Soap(parameters, 0.0, (0.9, 0.99))
-    work = max(macs_per_pixel(graph), MACS_AN_OPERATOR * len(graph.nodes))
-    steps = round(STEPS * min(max(USUAL_MACS / work, 1), MOST_TIMES_THE_STEPS))
+    steps = steps_for(graph, STEPS)
     descend(network, optimiser, batches, steps, lambda done: progress("Fine-tuning", done), WARMUP)
     ops = {
         name: replace(

@@ -12,7 +12,7 @@ from hetgan_edge.graph.ir import Array, Graph, Node
 
 SAMPLED_PIXELS = 8192
 
-# An image is an outlier if it drives a tensor this many times as far as three in four others do.
+# An image is an outlier if it drives a tensor this many times as far as the median image does.
 OUTLYING = 8
 
 
@@ -34,9 +34,8 @@ class Observed:
 
 @torch.no_grad()
 def observe(graph: Graph, images: Tensor) -> dict[str, Observed]:
-    rng = np.random.default_rng(0)
-
     def summarise(x: Tensor) -> Observed:
+        rng = np.random.default_rng(0)
         rows = x.permute(0, 2, 3, 1).reshape(-1, x.shape[1])
         sample = rows[torch.from_numpy(rng.integers(len(rows), size=SAMPLED_PIXELS))]
         low, high = rows.amin(0).clamp(max=0), rows.amax(0).clamp(min=0)
@@ -56,5 +55,5 @@ def observe(graph: Graph, images: Tensor) -> dict[str, Observed]:
 def outliers(observed: dict[str, Observed]) -> NDArray[np.bool_]:
     """For each image, whether it alone would set some tensor's range."""
     peaks = np.stack([seen.image_peaks for seen in observed.values()])
-    usual = np.quantile(peaks, 0.75, axis=1, keepdims=True)
+    usual = np.median(peaks, axis=1, keepdims=True)
     return np.any((peaks > OUTLYING * usual) & (usual > 0), axis=0)

@@ -27,6 +27,8 @@ FLOAT_ERROR_SHARE = 0.6
 
 # A pass that makes the files a little slower must cut the error to this share.
 WORTHWHILE = 0.9
+# A side input helps most on smooth photos, which add little to the held-out patches' error.
+SIDE_INPUT_WORTHWHILE = 0.95
 
 # Some networks are far more sensitive on rare images than on usual ones, and bear only small steps.
 BOLDNESS = (1.0, 0.08)
@@ -137,7 +139,7 @@ MIN_MAX_PER_TENSOR = Pass("Min-max ranges, one weight scale a tensor", partial(_
 WIDE = Pass("Ranges and weights for 16 bits", _wide)
 RANGES = Pass("Choosing ranges", lambda context, _: [context.ranged])
 TWINS = Pass("Twin channels", _twins, WORTHWHILE)
-SIDE_INPUT = Pass("A side input", _side_input, WORTHWHILE)
+SIDE_INPUT = Pass("A side input", _side_input, SIDE_INPUT_WORTHWHILE)
 ROUNDING = Pass("Rounding weights", partial(_rounded, False))
 ROUNDING_ONLY = Pass("Rounding weights", partial(_rounded, True))
 SEPARABLE = Pass("Separable layers only", _separable)

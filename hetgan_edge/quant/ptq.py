@@ -25,19 +25,24 @@ DIVERGED = 1e30
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Patches that no step is fitted on, and what the output on them should be."""
+    """Patches that no step is fitted on, and what the output on them should be.
+
+    With `has_outliers`, a few patches' errors would hide all the others' in a plain mean.
+    """
 
     patches: Tensor
     expected: Tensor
+    has_outliers: bool = False
 
     @classmethod
     def of(cls, graph: ir.Graph, patches: Tensor) -> "HeldOut":
         return cls(patches, execute.run(graph, patches).clamp(0, 1))
 
     def error(self, graph: ir.Graph) -> float:
-        """The mean squared distance from float, in levels of 255."""
+        """The squared distance from float in levels of 255: its mean, or its geometric mean."""
         difference = execute.run(graph, self.patches).clamp(0, 1) - self.expected
-        error = float(difference.square().mean()) * 255**2
+        errors = difference.square().mean((1, 2, 3)) * 255**2
+        error = float(errors.add(0.01).log().mean().exp() if self.has_outliers else errors.mean())
         return error if math.isfinite(error) and _finite(graph) else DIVERGED
 
 

@@ -14,7 +14,7 @@ from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuant
 
 from hetgan_edge.graph import ir
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with
+from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with, steps_for
 from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
 from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
 
@@ -26,6 +26,7 @@ BIAS_RATE = 0.01
 SCALE_RATE = 0.004
 
 # Weights near a rounding boundary keep flipping, so they stop early and the rest settles on them.
+# This share is of `STEPS`: a small network's further steps all go to settling.
 WEIGHT_SHARE = 0.7
 
 
@@ -109,13 +110,13 @@ def train_quantized(
     graph: ir.Graph, fixed: dict[str, ir.Grid], batches: Batches, progress: Progress = silent
 ) -> ir.Graph:
     """`graph` after training on `batches`. `fixed` grids do not move."""
-    student = _Student(graph, fixed)
+    student, steps = _Student(graph, fixed), steps_for(graph, STEPS)
 
     def before_step(done: float) -> None:
         progress("Training the integers", done)
         for weight in student.weights.values():
-            weight.requires_grad_(done < WEIGHT_SHARE)
+            weight.requires_grad_(done * steps < WEIGHT_SHARE * STEPS)
 
     optimiser = torch.optim.Adam(student.groups, betas=(0.9, 0.99), eps=1e-12)
-    descend(student, optimiser, batches, STEPS, before_step)
+    descend(student, optimiser, batches, steps, before_step)
     return student.result()

@@ -18,7 +18,7 @@ from hetgan_edge.quant.weighted_ranges import fit_ranges, weighted_histograms
 
 # Each of these is taken only if it cuts the error to this share. Photos may hold the like of the
 # outliers, weighted ranges leave less room for what calibration missed, and free gates take time.
-WITHOUT_OUTLIERS = 0.5
+WITHOUT_OUTLIERS = 0.7
 WEIGHTED = 0.7
 FREE_GATES = 0.5
 EXACT_SUMS = 0.98
