@@ -1,5 +1,7 @@
 """The ways of choosing ranges beyond min-max and equalisation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -128,3 +130,20 @@ def test_a_batch_of_arrays_counts_as_its_examples_and_is_split_among_them(tmp_pa
     assert eight.few
     seen, unseen = (set((c.patches(40, 8, 0)[0] * 255).round().ravel()) for c in eight.split())
     assert (seen, unseen) == ({0, 1, 2, 4, 5, 6}, {3, 7})
+
+
+def test_a_quarter_of_patches_that_swing_far_do_not_set_the_ranges():
+    first, last = conv(3, 3, 1), conv(3, 3, 1)
+    first.weight.data[:], first.bias.data[:] = torch.eye(3)[..., None, None], 0
+    last.weight.data[:], last.bias.data[:] = torch.eye(3)[..., None, None], 0
+
+    def forward(m, x):
+        return x * 0.5 + m.last(m.first(x) + 300 * (x - 0.6).relu()).clamp(max=0.3) * 0.5
+
+    graph = read_onnx(export(Net(forward, first=first, last=last)), "swinging")
+    gains = torch.tensor([0.25, 0.25, 0.25, 1]).repeat(2)[:, None, None, None]
+    patches, unseen = ((each * gains * 255).round() / 255 for each in (PATCHES, UNSEEN))
+    everything = CalibrationSet(patches, None, observe(graph, patches))
+    held_out = replace(ptq.HeldOut.of(graph, unseen), has_outliers=True)
+    chosen, best = search_ranges(graph, everything, held_out, False, silent)
+    assert len(chosen.patches) == 6 and held_out.error(best) < 1
