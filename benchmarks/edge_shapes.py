@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import open_source
 from hetgan_edge.models.edge import Block, Edge
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
 

@@ -5,8 +5,8 @@ They come from Arm's model of each chip, so they do not depend on this machine.
 
 import sys
 
-from hetgan_edge.operations.exporter import export_float_and_int8
-from hetgan_edge.operations.target_export import for_target
+from hetgan_edge.export.exporter import export_float_and_int8
+from hetgan_edge.export.fitting import for_target
 from hetgan_edge.progress import silent
 from hetgan_edge.targets.catalogue import find_target
 from hetgan_edge.targets.tiles import tiles_in_photo

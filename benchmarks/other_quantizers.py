@@ -16,15 +16,15 @@ from ai_edge_quantizer import recipe
 from onnxruntime import quantization as ort
 from torch import Tensor
 
-from hetgan_edge.converters.onnx_writer import write_onnx
-from hetgan_edge.converters.tflite_writer import write_tflite
+from hetgan_edge.converters.writers.onnx.writer import write_onnx
+from hetgan_edge.converters.writers.tflite.writer import write_tflite
 from hetgan_edge.errors import InputError
+from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.images.pixels import Pixels
-from hetgan_edge.operations.exporter import Exporter
 from hetgan_edge.quant.observe import outliers
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
-from hetgan_edge.runtime.litert import native_log_hidden
+from hetgan_edge.runtime.litert.engine import native_log_hidden
 
 Feed = dict[str, Pixels]
 Run = Callable[[Pixels], Pixels]

@@ -19,10 +19,10 @@ from scoring import mean_psnr
 
 import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import open_source
 from hetgan_edge.images.pixels import Pixels, pad_to, with_channels
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.tiles import tiles_in_photo

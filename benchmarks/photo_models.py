@@ -15,9 +15,9 @@ from scoring import mean_psnr, noisy_cases
 import hetgan_edge
 from hetgan_edge.data.coarse_grain import softened
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
+from hetgan_edge.export.exporter import export_float
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
 from hetgan_edge.images.resizing import bicubic
-from hetgan_edge.operations.exporter import export_float
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import open_images
 

@@ -19,10 +19,10 @@ from PIL import Image
 from torch import nn
 
 import hetgan_edge
+from hetgan_edge.export.exporter import Exporter, export_float
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import open_source
 from hetgan_edge.images.pixels import Pixels, pad_to
-from hetgan_edge.operations.exporter import Exporter, export_float
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import open_source
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
 

@@ -9,11 +9,11 @@ import pytest
 import torch
 
 from device_tests.support import with_libraries
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import Source, open_source
 from hetgan_edge.models.weights import FAMILIES
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import Source, open_source
 from hetgan_edge.outputs import write_files
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.tasks.declared import Declared

@@ -7,12 +7,12 @@ import sys
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hetgan_edge.converters.tflite_builder import TFLiteBuilder
+from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
 from hetgan_edge.runtime.backends import GPU_VERSIONS
 
 TAKEN = """
 import json, sys
-from hetgan_edge.runtime.gpu import compile_for_gpu
+from hetgan_edge.runtime.litert.gpu import compile_for_gpu
 def taken(data):
     try:
         return compile_for_gpu(bytes.fromhex(data)).is_fully_accelerated()

@@ -12,19 +12,19 @@ import torch
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, SensorNoise
-from hetgan_edge.operations import simulation
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import open_source
-from hetgan_edge.operations.target_export import for_target
+from hetgan_edge.export import simulation
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.fitting import for_target
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import open_source
 from hetgan_edge.progress import silent
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.catalogue import TARGETS
 from hetgan_edge.targets.check import check
-from hetgan_edge.targets.htp import HtpEngine, HtpError, open_htp
+from hetgan_edge.targets.htp.simulator import HtpEngine, HtpError, open_htp
 from hetgan_edge.tasks.denoise import USUAL_LEVELS
 from hetgan_edge.validation.evaluate import evaluate
 from hetgan_edge.validation.protocols import open_images

@@ -12,8 +12,7 @@ import pytest
 
 import hetgan_edge
 from device_tests.support import probe
-from hetgan_edge.graph import ir
-from hetgan_edge.quant import saturation
+from hetgan_edge.graph import ir, saturation
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.backends import VERSIONS_IN_2_14
 from hetgan_edge.validation.metrics.psnr import psnr
@@ -22,7 +21,7 @@ from tests.support import distance, exporter_for, photo, with_noise
 ON_GPU = """
 import sys, numpy as np
 from pathlib import Path
-from hetgan_edge.runtime.gpu import compile_for_gpu, run_on_gpu
+from hetgan_edge.runtime.litert.gpu import compile_for_gpu, run_on_gpu
 model = compile_for_gpu(Path(sys.argv[1]).read_bytes())
 assert model.is_fully_accelerated()
 np.save(sys.argv[2], [run_on_gpu(model, tile) for tile in np.load(sys.argv[2])])
@@ -156,7 +155,7 @@ def test_tflite_runtime_2_14_agrees(tools, files):
 
 
 def test_the_table_for_2_14_is_what_it_registers(tools):
-    from hetgan_edge.converters.tflite_builder import TFLiteBuilder
+    from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
 
     def file(name, version):
         builder = TFLiteBuilder()

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 from hetgan_edge.errors import InputError, TrainingDivergedError
 
 if TYPE_CHECKING:
+    from hetgan_edge.api.benchmark import benchmark
+    from hetgan_edge.api.convert import convert
+    from hetgan_edge.api.denoise import denoise, denoise_files, open_denoiser
+    from hetgan_edge.api.distill import distill
+    from hetgan_edge.api.inspect import inspect
+    from hetgan_edge.api.train import train
+    from hetgan_edge.api.validate import assert_quality, validate
     from hetgan_edge.models.catalogue import list_models
     from hetgan_edge.models.weights import load_network
-    from hetgan_edge.operations.benchmark import benchmark
-    from hetgan_edge.operations.convert import convert
-    from hetgan_edge.operations.denoise import denoise, denoise_files, open_denoiser
-    from hetgan_edge.operations.distill import distill
-    from hetgan_edge.operations.inspect import inspect
-    from hetgan_edge.operations.validate import assert_quality, validate
-    from hetgan_edge.training.train import train
     from hetgan_edge.validation.scores import score
 
 # ONNX Runtime reads this when it is loaded, which another library may be the first to do.
@@ -43,19 +43,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "assert_quality": "operations.validate",
-    "benchmark": "operations.benchmark",
-    "convert": "operations.convert",
-    "denoise": "operations.denoise",
-    "denoise_files": "operations.denoise",
-    "distill": "operations.distill",
-    "inspect": "operations.inspect",
+    "assert_quality": "api.validate",
+    "benchmark": "api.benchmark",
+    "convert": "api.convert",
+    "denoise": "api.denoise",
+    "denoise_files": "api.denoise",
+    "distill": "api.distill",
+    "inspect": "api.inspect",
     "list_models": "models.catalogue",
     "load_network": "models.weights",
-    "open_denoiser": "operations.denoise",
+    "open_denoiser": "api.denoise",
     "score": "validation.scores",
-    "train": "training.train",
-    "validate": "operations.validate",
+    "train": "api.train",
+    "validate": "api.validate",
 }
 
 

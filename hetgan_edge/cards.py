@@ -10,15 +10,12 @@ from hetgan_edge.data.noise import Noise
 from hetgan_edge.errors import blaming
 from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.records import Record
-from hetgan_edge.signature import Signature, TaskName
+from hetgan_edge.signature import Fill, Signature, TaskName
 
 # The metadata key under which safetensors, ONNX and TFLite files hold their card.
 CARD_KEY = "hetgan_edge"
 
 LARGEST_TILE = 4096
-
-# What lies past an image's border. Of the two mirrors, only "symmetric" repeats the last pixel.
-Fill = Literal["zeros", "reflect", "replicate", "symmetric"]
 
 # Names become file names.
 Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_length=200)]

@@ -12,6 +12,9 @@ LARGEST_SCALE = 8
 
 TaskName = Literal["denoise", "upscale", "raw", "other"]
 
+# What lies past an image's border. Of the two mirrors, only "symmetric" repeats the last pixel.
+Fill = Literal["zeros", "reflect", "replicate", "symmetric"]
+
 
 class Input(Record):
     """One of a file's inputs. A `uniform` one has one value a channel for the whole image."""

@@ -20,7 +20,7 @@ from PIL import Image
 
 import hetgan_edge
 from hetgan_edge.cards import FileCard
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.images.pixels import pad_to
 from hetgan_edge.models.catalogue import bundled_int8

@@ -3,7 +3,7 @@
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hetgan_edge.converters.tflite_builder import TFLiteBuilder
+from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
 
 
 def box_blur(path, dtype=np.float32, scale=None, zero_point=0, side=16):

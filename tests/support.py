@@ -12,11 +12,11 @@ from torch import nn
 from hetgan_edge.cards import HetGANLayout, WeightsCard
 from hetgan_edge.data.dead_leaves import dead_leaves
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import Source
 from hetgan_edge.graph.execute import run
 from hetgan_edge.models.weights import build_network, load_network, serialise_weights
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import Source
 from hetgan_edge.signature import Signature
 from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.denoise import Denoise

@@ -9,8 +9,8 @@ import safetensors.numpy
 
 import hetgan_edge
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
-from hetgan_edge.converters.onnx_file import load_onnx
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.file import load_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.models.catalogue import read_weights_card
 from hetgan_edge.models.weights import load_network

@@ -11,7 +11,7 @@ import hetgan_edge
 from hetgan_edge.cards import FileCard
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.images.colour import PRIMARIES, make_profile
-from hetgan_edge.images.orientation import as_stored
+from hetgan_edge.images.orientation import unturned
 from hetgan_edge.images.pixels import pad_to
 from hetgan_edge.outputs import write_files
 from hetgan_edge.web.page import prepare_page
@@ -73,7 +73,7 @@ def test_a_rotated_photo_comes_out_upright(visit, converted, tmp_path, screen, t
     for orientation in turns:
         exif = Image.Exif()
         exif[274] = orientation
-        source = save_image(tmp_path / "turned.jpg", as_stored(NOISY, orientation), exif=exif)
+        source = save_image(tmp_path / "turned.jpg", unturned(NOISY, orientation), exif=exif)
         visitor.denoise(source)
         result = visitor.result()
         assert result.shape == NOISY.shape

@@ -10,7 +10,7 @@ from PIL import Image
 
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.images.colour import PRIMARIES, make_profile
-from hetgan_edge.images.orientation import as_stored
+from hetgan_edge.images.orientation import unturned
 from hetgan_edge.images.pixels import Pixels
 from tests.expected_outputs import write_expected
 from tests.support import with_noise
@@ -20,7 +20,7 @@ def write_turned(path: Path, pixels: Pixels, orientation: int) -> None:
     exif = Image.Exif()
     exif[274] = orientation
     profile = make_profile(PRIMARIES[12], None, 3)
-    Image.fromarray(as_stored(pixels, orientation)).save(
+    Image.fromarray(unturned(pixels, orientation)).save(
         path, exif=exif, icc_profile=profile, quality=98, subsampling=0
     )
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hetgan_edge.bench.float_ends import with_float_ends
 from hetgan_edge.bench.probe import FEATURES
 from hetgan_edge.bench.remote import Remote, call
-from hetgan_edge.bench.rows import Subject, Timing
+from hetgan_edge.bench.rows import Timed, Timing
 from hetgan_edge.bench.tool_output import ran_on_cpu, read_figures
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.progress import Progress
-from hetgan_edge.runtime.float_ends import with_float_ends
 
 OFFICIAL_BINARIES = {
     "arm64-v8a": "https://storage.googleapis.com/litert/binaries/latest/android_arm64/benchmark_model"
@@ -60,14 +60,14 @@ def choose_device(listing: str, serial: str) -> str:
 
 def time_over_adb(
     serial: str,
-    subjects: Sequence[Subject],
+    subjects: Sequence[Timed],
     threads: Sequence[int],
     runs: int,
     options: AdbOptions,
     parent: str,
     timeout: float,
     progress: Progress,
-) -> list[tuple[Subject, Timing]]:
+) -> list[tuple[Timed, Timing]]:
     onnx = subjects[0].suffix == ".onnx"
     if any(subject.suffix != subjects[0].suffix for subject in subjects):
         raise InputError("adb: .tflite and .onnx files need different programs; time them apart")
@@ -83,7 +83,7 @@ def time_over_adb(
     backends: list[tuple[str, int, Sequence[str]]] = [("cpu", count, ()) for count in threads]
     backends += [("gpu", max(threads), ["--use_gpu=true"])] if options.gpu and not onnx else []
     backends += [(shlex.join(options.flags), max(threads), options.flags)] if options.flags else []
-    timings: list[tuple[Subject, Timing]] = []
+    timings: list[tuple[Timed, Timing]] = []
     with tempfile.TemporaryDirectory() as local, remote.scratch(parent) as folder:
         binary = options.binary or _download(abi, Path(local, "download"))
         _push(remote, binary, f"{folder}/program")
@@ -151,7 +151,7 @@ def _push(remote: Remote, local: Path, target: str) -> None:
         raise InputError(f"{remote.name}: cannot copy {local.name} ({reply.cause})")
 
 
-def _benchmark_model(subject: Subject, threads: int, runs: int, flags: Sequence[str]) -> list[str]:
+def _benchmark_model(subject: Timed, threads: int, runs: int, flags: Sequence[str]) -> list[str]:
     if subject.denoiser.engine.card is None and None in subject.denoiser.engine.size:
         raise InputError(
             f"{subject.denoiser.name}: has no static size, which a phone's delegates need"
@@ -162,7 +162,7 @@ def _benchmark_model(subject: Subject, threads: int, runs: int, flags: Sequence[
     return [*common, "--report_peak_memory_footprint=true", *strict, *flags]
 
 
-def _perf_test(subject: Subject, threads: int, runs: int, flags: Sequence[str]) -> list[str]:
+def _perf_test(subject: Timed, threads: int, runs: int, flags: Sequence[str]) -> list[str]:
     sizes = [
         part
         for name in subject.denoiser.engine.free_dimensions

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hetgan_edge.bench.rows import Subject, Timing
+from hetgan_edge.bench.rows import Timed, Timing
 from hetgan_edge.errors import InputError
 from hetgan_edge.progress import Progress
 
@@ -21,7 +21,7 @@ PROBE = Path(__file__).with_name("probe.py")
 ROUNDS = 2
 
 
-def probe_arguments(subject: Subject, threads: int | None, runs: int) -> list[str]:
+def probe_arguments(subject: Timed, threads: int | None, runs: int) -> list[str]:
     return [
         "--runs",
         str(runs),
@@ -31,7 +31,7 @@ def probe_arguments(subject: Subject, threads: int | None, runs: int) -> list[st
     ]
 
 
-def run_probe(subject: Subject, arguments: list[str]) -> dict[str, Any]:
+def run_probe(subject: Timed, arguments: list[str]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, f"model{subject.suffix}")
         model.write_bytes(subject.denoiser.data)
@@ -61,8 +61,8 @@ def summarise(results: Sequence[dict[str, Any]]) -> Timing:
 
 
 def time_on_host(
-    subjects: Sequence[Subject], threads: Sequence[int], runs: int, progress: Progress
-) -> list[tuple[Subject, Timing]]:
+    subjects: Sequence[Timed], threads: Sequence[int], runs: int, progress: Progress
+) -> list[tuple[Timed, Timing]]:
     jobs = [(subject, count) for count in threads for subject in subjects]
     rounds = [len(part) for part in np.array_split(range(runs), min(ROUNDS, runs))]
     results: list[list[dict[str, Any]]] = [[] for _ in jobs]

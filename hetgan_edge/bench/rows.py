@@ -12,7 +12,7 @@ DEFAULT_TILE = 256
 
 
 @dataclass(frozen=True)
-class Subject:
+class Timed:
     """A file to time. Rows with one `family` are compared with that family's `fp32` row."""
 
     denoiser: Denoiser
@@ -91,12 +91,12 @@ class BenchRow(Timing):
     note: str | None
 
 
-def make_rows(timings: list[tuple[Subject, Timing]]) -> list[BenchRow]:
-    def rate(subject: Subject, timing: Timing) -> float | None:
+def make_rows(timings: list[tuple[Timed, Timing]]) -> list[BenchRow]:
+    def rate(subject: Timed, timing: Timing) -> float | None:
         typical = timing.median_ms or timing.mean_ms
         return typical and typical * 1e6 / (subject.tile[0] * subject.tile[1])
 
-    def key(subject: Subject, timing: Timing) -> tuple[object, ...]:
+    def key(subject: Timed, timing: Timing) -> tuple[object, ...]:
         return subject.family, subject.suffix, timing.backend, timing.threads
 
     floats = {key(*pair): rate(*pair) for pair in timings if pair[0].setting == "fp32"}

@@ -11,7 +11,7 @@ import numpy as np
 
 from hetgan_edge.bench.host import PROBE, probe_arguments, run_probe, summarise
 from hetgan_edge.bench.remote import Remote
-from hetgan_edge.bench.rows import Subject, Timing
+from hetgan_edge.bench.rows import Timed, Timing
 from hetgan_edge.errors import InputError
 from hetgan_edge.progress import Progress
 
@@ -21,19 +21,19 @@ LARGEST_DIFFERENCE = 2.0
 
 def time_over_ssh(
     host: str,
-    subjects: Sequence[Subject],
+    subjects: Sequence[Timed],
     threads: Sequence[int | None],
     runs: int,
     python: str,
     parent: str,
     timeout: float,
     progress: Progress,
-) -> list[tuple[Subject, Timing]]:
+) -> list[tuple[Timed, Timing]]:
     if not host or host.startswith("-"):
         raise InputError(f"ssh:{host}: expected ssh:HOST")
     remote = Remote(host, ("ssh", "-T", "--", host), timeout)
     remote.require("true", "ssh cannot connect")
-    timings: list[tuple[Subject, Timing]] = []
+    timings: list[tuple[Timed, Timing]] = []
     with remote.scratch(parent) as folder:
         remote.require(f"cat > {shlex.quote(folder)}/probe.py", "cannot copy", PROBE.read_bytes())
         for index, subject in enumerate(subjects):
@@ -59,7 +59,7 @@ def time_over_ssh(
     return timings
 
 
-def _checked(subject: Subject, result: dict[str, Any]) -> Timing:
+def _checked(subject: Timed, result: dict[str, Any]) -> Timing:
     """The timing, with how far the device's output is from this machine's."""
     ours = run_probe(subject, [*probe_arguments(subject, None, 0), "--with-output"])
     here, there = (np.frombuffer(base64.b64decode(r["output"]), "<f4") for r in (ours, result))

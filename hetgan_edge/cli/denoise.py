@@ -16,7 +16,7 @@ from hetgan_edge.cli.printing import (
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 if TYPE_CHECKING:
-    from hetgan_edge.operations.pipeline import Outcome
+    from hetgan_edge.photos.pipeline import Outcome
 
 
 def denoise(

@@ -8,8 +8,8 @@ from hetgan_edge.cli.printing import MODEL_HELP, JsonFlag, say_json, say_table
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 if TYPE_CHECKING:
+    from hetgan_edge.api.inspect import Inspection
     from hetgan_edge.cards import FileCard, WeightsCard
-    from hetgan_edge.operations.inspect import Inspection
     from hetgan_edge.runtime.backends import Verdict
 
 Lines = Iterator[tuple[str, str]]

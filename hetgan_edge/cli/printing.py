@@ -13,7 +13,7 @@ import typer
 from hetgan_edge.progress import Progress
 
 if TYPE_CHECKING:
-    from hetgan_edge.validation.report import Report
+    from hetgan_edge.validation.report.record import Report
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Sigma = Annotated[
@@ -80,7 +80,7 @@ def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
 
 
 def say_report(report: "Report") -> None:
-    from hetgan_edge.validation.tables import cost_table, parts_table, quality_table
+    from hetgan_edge.validation.report.tables import cost_table, parts_table, quality_table
 
     for evaluation in report.evaluations:
         say(f"{evaluation.rows[0].model} on {evaluation.data} ({evaluation.protocol} protocol)")

@@ -19,8 +19,8 @@ LARGEST_ZOOM = 3.3
 FILTERS = (Image.Resampling.BICUBIC, Image.Resampling.LANCZOS, Image.Resampling.BILINEAR)
 JPEG_QUALITY = (60, 98)
 
-Pair = tuple[Floats, Floats]  # noisy, clean
-Step = Callable[[Floats, Floats], Pair]
+NoisyAndClean = tuple[Floats, Floats]  # noisy, clean
+Operation = Callable[[Floats, Floats], NoisyAndClean]
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Coarsening:
     """Steps in a drawn order, which together enlarge a pair `zoom` times."""
 
     zoom: float
-    steps: tuple[Step, ...]
+    steps: tuple[Operation, ...]
 
     def span(self, side: int) -> int:
         """The side that becomes at least `side`."""
         return math.ceil(side / self.zoom)
 
-    def __call__(self, noisy: Floats, clean: Floats) -> Pair:
+    def __call__(self, noisy: Floats, clean: Floats) -> NoisyAndClean:
         for step in self.steps:
             noisy, clean = step(noisy, clean)
         return noisy.clip(0, 1), clean.clip(0, 1)
@@ -56,25 +56,25 @@ def softened(image: Floats, softness: float, amount: float, radius: float) -> Fl
     return soft + np.float32(amount) * (soft - blur(soft, radius))
 
 
-def _enlarging(zoom: float, rng: np.random.Generator) -> Step:
+def _enlarging(zoom: float, rng: np.random.Generator) -> Operation:
     kernel = FILTERS[rng.choice(len(FILTERS), p=(0.5, 0.25, 0.25))]
 
-    def step(noisy: Floats, clean: Floats) -> Pair:
+    def step(noisy: Floats, clean: Floats) -> NoisyAndClean:
         height, width = (math.ceil(side * zoom) for side in clean.shape[:2])
         return resized(noisy, height, width, kernel), resized(clean, height, width, kernel)
 
     return step
 
 
-def _softening(rng: np.random.Generator) -> Step:
+def _softening(rng: np.random.Generator) -> Operation:
     settings = rng.uniform(0.5, 1.5), rng.uniform(0, 2.2), rng.uniform(0.8, 2.5)
     return lambda noisy, clean: (softened(noisy, *settings), softened(clean, *settings))
 
 
-def _compressing(rng: np.random.Generator) -> Step:
+def _compressing(rng: np.random.Generator) -> Operation:
     quality = int(rng.integers(*JPEG_QUALITY))
 
-    def step(noisy: Floats, clean: Floats) -> Pair:
+    def step(noisy: Floats, clean: Floats) -> NoisyAndClean:
         stored = through_jpeg(from_float(with_channels(noisy, 3), np.uint8), quality, rng)
         return with_channels(to_float(stored), clean.shape[2]), clean
 

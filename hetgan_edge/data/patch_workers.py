@@ -15,7 +15,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-from hetgan_edge.data.patches import Pair, Patches, stacked
+from hetgan_edge.data.patches import NoisyAndClean, Patches, stacked
 from hetgan_edge.errors import InputError
 
 MOST_WORKERS = 64
@@ -25,7 +25,7 @@ STEPS_AHEAD = 4
 START_SECONDS = 2.0
 
 Request = tuple[int, range, int]  # step, places, side
-Share = dict[int, Pair]
+Share = dict[int, NoisyAndClean]
 
 
 class _Worker:
@@ -83,7 +83,7 @@ class PatchWorkers:
         self._workers: list[_Worker] = []
         self._ahead: deque[tuple[Request, list[Future[Share]]]] = deque()
 
-    def batch(self, step: int, places: range, side: int) -> Pair:
+    def batch(self, step: int, places: range, side: int) -> NoisyAndClean:
         if not self._count or self._seconds_to_start > 0:
             started = time.perf_counter()
             batch = self._patches.batch(step, places, side)

@@ -26,7 +26,7 @@ CLEAN_GRAPHICS = 0.6
 PATTERN_SHARE = 0.3
 
 Region = tuple[int, int, int]  # sample index, top, left
-Pair = tuple[Floats, Floats]  # noisy, clean
+NoisyAndClean = tuple[Floats, Floats]  # noisy, clean
 
 
 class Patches:
@@ -53,13 +53,13 @@ class Patches:
         self._odds: NDArray[np.float64] | None = None
         self._decoded: dict[Region, list[Pixels]] = {}
 
-    def batch(self, step: int, places: range, side: int) -> Pair:
+    def batch(self, step: int, places: range, side: int) -> NoisyAndClean:
         """Noisy and clean patches (N, side, side, C) for these places in the step's batch."""
         return stacked(self.share(step, places, side))
 
     def share(
         self, step: int, places: range, side: int, worker: int = 0, workers: int = 1
-    ) -> dict[int, Pair]:
+    ) -> dict[int, NoisyAndClean]:
         """One worker's patches, by place.
 
         An image always goes to the same few workers, so together they hold one pool at most.
@@ -114,7 +114,7 @@ class Patches:
             ]
         return self._decoded[region]
 
-    def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> Pair:
+    def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> NoisyAndClean:
         noise = draw(self.noise, rng)
         camera = self._camera(noise, rng)
         # Real pairs are a camera's, whatever noise the clean photos would have got.
@@ -137,7 +137,7 @@ class Patches:
         side: int,
         noise: PlainNoise,
         camera: CameraNoise | None,
-    ) -> Pair:
+    ) -> NoisyAndClean:
         span, exposure = side, 1.0
         if camera:
             span = round(side / camera.zoom ** max(rng.uniform(-0.4, 1), 0))
@@ -174,7 +174,7 @@ class Patches:
         first = principal(self.noise)
         return first if isinstance(first, CameraNoise) and rng.random() < 0.5 else None
 
-    def _graphic(self, rng: np.random.Generator, side: int) -> Pair:
+    def _graphic(self, rng: np.random.Generator, side: int) -> NoisyAndClean:
         drawn = (pattern if rng.random() < PATTERN_SHARE else graphic)(side, rng)
         clean = as_stored(with_channels(drawn, self.channels))
         if rng.random() < CLEAN_GRAPHICS:
@@ -182,7 +182,7 @@ class Patches:
         return as_stored(draw(self.noise, rng).add(clean, rng)), clean
 
 
-def stacked(patches: dict[int, Pair]) -> Pair:
+def stacked(patches: dict[int, NoisyAndClean]) -> NoisyAndClean:
     noisy, clean = zip(*(patches[place] for place in sorted(patches)), strict=True)
     return np.stack(noisy), np.stack(clean)
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops import pointwise, resampling, windows
 from hetgan_edge.graph.ops.inputs import Take
-from hetgan_edge.models.separable import depthwise
+from hetgan_edge.separable import depthwise
 
 T = TypeVar("T")
 
@@ -71,8 +71,8 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
             return x
         case pointwise.LeakyRelu(slope):
             return F.leaky_relu(x, slope)
-        case pointwise.Curve(curve):
-            return _curve(curve, x)
+        case pointwise.Activation(curve):
+            return _activation(curve, x)
         case resampling.DepthToSpace(b):
             blocks = x.permute(0, 2, 3, 1).reshape(n, h, w, b, -1).transpose(2, 3)
             return blocks.reshape(n, h * b, w * b, -1).permute(0, 3, 1, 2)
@@ -92,7 +92,7 @@ def _cropped(x: Tensor, before: ir.Pair, after: ir.Pair) -> Tensor:
     return x[:, :, before[0] : x.shape[2] - after[0], before[1] : x.shape[3] - after[1]]
 
 
-def _curve(kind: pointwise.CurveKind, x: Tensor) -> Tensor:
+def _activation(kind: pointwise.ActivationKind, x: Tensor) -> Tensor:
     match kind:
         case "sigmoid" | "tanh" | "exp" | "sqrt" | "reciprocal":
             return getattr(torch, kind)(x)
@@ -116,10 +116,10 @@ def clamp(x: Tensor, limits: ir.Clamp) -> Tensor:
     return x if limits == ir.UNCLAMPED else x.clamp(*limits)
 
 
-def snap(x: Tensor, grid: ir.Grid) -> Tensor:
-    """The nearest values on `grid`. Gradients pass straight through the rounding."""
-    x = x.clamp(*grid.limits)
-    x.data.div_(grid.scale).round_().mul_(grid.scale)
+def fake_quantize(x: Tensor, params: ir.QParams) -> Tensor:
+    """The nearest values on `params`. Gradients pass straight through the rounding."""
+    x = x.clamp(*params.limits)
+    x.data.div_(params.scale).round_().mul_(params.scale)
     return x
 
 
@@ -134,8 +134,8 @@ def walk(graph: ir.Graph, images: T, step: Callable[[ir.Node, list[T]], T]) -> T
     return live[graph.output]
 
 
-def on_grids(graph: ir.Graph) -> Rounding:
-    return lambda name, x: snap(x, graph.grids[name])
+def fake_quantizer(graph: ir.Graph) -> Rounding:
+    return lambda name, x: fake_quantize(x, graph.qparams[name])
 
 
 def simulate_node(
@@ -149,8 +149,8 @@ def simulate_node(
             for producer, x in zip(producers, inputs, strict=True)
         ]
     output = clamp(operate(node, inputs), node.clamp)
-    if node.form.output and (fixed := graph.kernel_grid(node)):
-        output = snap(output, fixed)
+    if node.form.output and (fixed := graph.kernel_qparams(node)):
+        output = fake_quantize(output, fixed)
     stored = node.integer or (node.output == graph.output and graph.integer)
     return rounded(node.output, output) if stored else output
 
@@ -167,9 +167,9 @@ def run(graph: ir.Graph, images: Tensor) -> Tensor:
     def operate(node: ir.Node, inputs: list[Tensor]) -> Tensor:
         op = node.op
         if node.integer and isinstance(op, ir.Conv) and op.weight_scale is not None:
-            scale = graph.grids[node.inputs[0]].scale
+            scale = graph.qparams[node.inputs[0]].scale
             bias = op.bias_integers(scale) * op.weight_scale * scale
             op = replace(op, bias=bias.astype(np.float32))
         return apply(op, inputs, images.shape[2:])
 
-    return simulate(graph, images, operate, on_grids(graph))
+    return simulate(graph, images, operate, fake_quantizer(graph))

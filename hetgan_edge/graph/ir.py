@@ -11,18 +11,17 @@ from functools import cached_property
 
 import numpy as np
 
-from hetgan_edge.cards import Fill
 from hetgan_edge.graph.ops.inputs import Take
 from hetgan_edge.graph.ops.pointwise import Arithmetic, Pointwise
 from hetgan_edge.graph.ops.resampling import Resampling
-from hetgan_edge.graph.ops.rules import Array, Clamp, Grid, IntegerForm, Pair, Shape
+from hetgan_edge.graph.ops.rules import Array, Clamp, IntegerForm, Pair, QParams, Shape
 from hetgan_edge.graph.ops.windows import Conv, Window, channel_map
-from hetgan_edge.signature import Input, Signature
+from hetgan_edge.signature import Fill, Input, Signature
 
 # What most passes need. The other operators are imported from their families in `graph.ops`.
 __all__ = [
-    "MOST_VALUES", "PIXEL_GRID", "RELU", "UNCLAMPED", "WIDE_PIXEL_GRID", "WIDE_UNIT_GRID",
-    "Arithmetic", "Array", "Clamp", "Conv", "Graph", "Grid", "Node", "Op", "Pair", "Shape",
+    "MOST_VALUES", "PIXEL_QPARAMS", "RELU", "UNCLAMPED", "WIDE_PIXEL_QPARAMS", "WIDE_UNIT_QPARAMS",
+    "Arithmetic", "Array", "Clamp", "Conv", "Graph", "Node", "Op", "Pair", "QParams", "Shape",
     "channel_map", "rewired",
 ]  # fmt: skip
 
@@ -34,10 +33,10 @@ MOST_VALUES = 1 << 28
 UNCLAMPED: Clamp = (-math.inf, math.inf)
 RELU: Clamp = (0.0, math.inf)
 
-PIXEL_GRID = Grid(float(np.float32(1 / 255)), -128)
+PIXEL_QPARAMS = QParams(float(np.float32(1 / 255)), -128)
 # Grids of 16 bits are symmetric, as TFLite requires. The first holds 8-bit pixels exactly.
-WIDE_PIXEL_GRID = Grid(PIXEL_GRID.scale / 128, 0, 16)
-WIDE_UNIT_GRID = Grid(2.0**-15, 0, 16)
+WIDE_PIXEL_QPARAMS = QParams(PIXEL_QPARAMS.scale / 128, 0, 16)
+WIDE_UNIT_QPARAMS = QParams(2.0**-15, 0, 16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class Node:
 class Graph:
     """Nodes in running order; the last gives the output. Images are 0 to 1.
 
-    `grids` has an entry for each tensor that an integer node touches. Whoever runs the graph
+    `qparams` has an entry for each tensor that an integer node touches. Whoever runs the graph
     pads the image's bottom and right with `fill`, to a size that its stride and `multiple` divide.
     A graph with a `size` holds at no other. `input` has the `channels` of all the model's inputs.
     """
@@ -75,7 +74,7 @@ class Graph:
     channels: int
     input: str
     nodes: tuple[Node, ...]
-    grids: Mapping[str, Grid] = field(default_factory=dict)
+    qparams: Mapping[str, QParams] = field(default_factory=dict)
     multiple: int = 1
     fill: Fill = "symmetric"
     size: Pair | None = None
@@ -113,7 +112,7 @@ class Graph:
     def integer(self) -> bool:
         """Whether the input and output are pixels: every node that may be is on 8 bits."""
         kinds = {node.integer for node in self.nodes if not node.keep_float}
-        return not self.deep and kinds == {True} and self.grids[self.input].bits == 8
+        return not self.deep and kinds == {True} and self.qparams[self.input].bits == 8
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -134,12 +133,12 @@ class Graph:
                 consumers[name].append(node)
         return consumers
 
-    def kernel_grid(self, node: Node) -> Grid | None:
+    def kernel_qparams(self, node: Node) -> QParams | None:
         """The grid on which the node's kernel gives its output, or None if that is float."""
         if not node.integer:
             return None
-        grid, fixed = self.grids[node.output], node.form.output
-        return grid if fixed is None else fixed if grid.bits == 8 else WIDE_UNIT_GRID
+        params, fixed = self.qparams[node.output], node.form.output
+        return params if fixed is None else fixed if params.bits == 8 else WIDE_UNIT_QPARAMS
 
     def sizes(self, image: Pair) -> dict[str, Pair] | None:
         """Each tensor's height and width, or None if the graph does not hold at this size."""

@@ -25,7 +25,7 @@ def upright(stored: Pixels, orientation: int) -> Pixels:
     return (stored.swapaxes(0, 1) if orientation > 4 else stored)[::down, ::across]
 
 
-def as_stored(pixels: Pixels, orientation: int) -> Pixels:
+def unturned(pixels: Pixels, orientation: int) -> Pixels:
     """The inverse of `upright`."""
     return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))
 

@@ -10,13 +10,13 @@ import numpy as np
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images import encoders, segments, tiff_tags
 from hetgan_edge.images.colour import as_profile, in_srgb
-from hetgan_edge.images.float_range import as_16_bits
-from hetgan_edge.images.orientation import as_stored, exif_without_turn, xmp_without_turn
+from hetgan_edge.images.orientation import exif_without_turn, unturned, xmp_without_turn
 from hetgan_edge.images.photo import CONVERTED, Header, Metadata, Photo
 from hetgan_edge.images.pixels import from_float, to_float
 from hetgan_edge.images.stated_size import restated
 from hetgan_edge.images.xmp import without_extension
 from hetgan_edge.outputs import write_files
+from hetgan_edge.photos.float_range import as_16_bits
 
 HEIC_EXTRA = 'writing HEIC needs the GPL encoder: pip install ".[heic]"'
 
@@ -114,7 +114,7 @@ def _fit_metadata(photo: Photo, kind: str) -> tuple[Photo, list[str]]:
     if kind == photo.header.format and target.turns:
         # Stored as it came, the result shows like the input whether or not a viewer reads EXIF.
         colour, *alpha = (
-            as_stored(p, metadata.orientation) for p in (photo.colour, photo.alpha) if p is not None
+            unturned(p, metadata.orientation) for p in (photo.colour, photo.alpha) if p is not None
         )
         return Photo(photo.header, colour, *alpha), lost
     if metadata.orientation > 4:

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hetgan_edge.models.rounding_noise import roughened
-from hetgan_edge.models.separable import depthwise
+from hetgan_edge.separable import depthwise
 
 DILATIONS = (1, 2, 3, 2)
 

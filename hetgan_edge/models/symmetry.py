@@ -43,7 +43,7 @@ def _stored(weights: Tensor) -> Tensor:
     return weights.detach().movedim(1, -1) if weights.ndim > 1 else weights.detach()
 
 
-class Ties:
+class TiedWeights:
     """`free` holds the weights to optimise, from which those of `parameters` follow."""
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
@@ -81,4 +81,4 @@ class Ties:
 
 
 def make_symmetric(network: nn.Module) -> None:
-    Ties(network.parameters()).spread()
+    TiedWeights(network.parameters()).spread()

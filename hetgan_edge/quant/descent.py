@@ -48,7 +48,7 @@ def simulate_with(
             return execute.convolve(node.op, inputs[0], *layers[node.output])
         return execute.apply(node.op, inputs, images.shape[2:])
 
-    return execute.simulate(graph, images, operate, rounded or execute.on_grids(graph))
+    return execute.simulate(graph, images, operate, rounded or execute.fake_quantizer(graph))
 
 
 def descend(

@@ -31,9 +31,9 @@ PROBES = 4
 
 
 def fine_tune(
-    graph: ir.Graph, batches: Batches, boldness: float = 1.0, progress: Progress = silent
+    graph: ir.Graph, batches: Batches, rate_scale: float = 1.0, progress: Progress = silent
 ) -> ir.Graph:
-    """A `boldness` under 1 takes smaller steps."""
+    """A `rate_scale` under 1 takes smaller steps."""
     groups, frozen = tied_groups(graph), {n.output for n in graph.nodes if n.frozen}
     convs = {node.output: node.op for node in graph.nodes if isinstance(node.op, ir.Conv)}
     trained = [name for name in convs if graph.producers[name].integer and name not in frozen]
@@ -43,12 +43,15 @@ def fine_tune(
     for name in frozen:
         free[groups.ids[name]] = False
     logs, free = nn.Parameter(placed(torch.zeros(groups.count))), placed(free)
-    parameters = [{"params": [logs], "lr": GAIN_RATE * boldness**0.5}]
-    rates = _rates(graph, {name: convs[name] for name in trained}, batches, boldness)
+    parameters = [{"params": [logs], "lr": GAIN_RATE * rate_scale**0.5}]
+    rates = _rates(graph, {name: convs[name] for name in trained}, batches, rate_scale)
     for name, rate in rates.items():
         parameters += [
             {"params": [weights[name].requires_grad_()], "lr": rate},
-            {"params": [biases[name].requires_grad_()], "lr": BIAS_RATE * graph.grids[name].scale},
+            {
+                "params": [biases[name].requires_grad_()],
+                "lr": BIAS_RATE * graph.qparams[name].scale,
+            },
         ]
 
     def gains(name: str) -> Tensor:
@@ -74,7 +77,7 @@ def fine_tune(
 
 
 def _rates(
-    graph: ir.Graph, convs: dict[str, ir.Conv], batches: Batches, boldness: float
+    graph: ir.Graph, convs: dict[str, ir.Conv], batches: Batches, rate_scale: float
 ) -> dict[str, float]:
     """Each layer's step size, from the trace of its Fisher information.
 
@@ -96,8 +99,8 @@ def _rates(
             traces[name] += float(gradient.square().sum())
     return {
         name: min(
-            (boldness * DISTURBANCE * error / len(convs) / traces[name]) ** 0.5,
-            boldness * GREATEST_RATE * float(kernel.detach().square().mean().sqrt()),
+            (rate_scale * DISTURBANCE * error / len(convs) / traces[name]) ** 0.5,
+            rate_scale * GREATEST_RATE * float(kernel.detach().square().mean().sqrt()),
         )
         for name, kernel in kernels.items()
     }

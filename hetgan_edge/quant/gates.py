@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops.pointwise import Curve
+from hetgan_edge.graph.ops.pointwise import Activation
 from hetgan_edge.quant.observe import Observed
 
 # Beyond these, the curve's int8 output no longer changes.
 FLAT_BEYOND = {
-    Curve("sigmoid"): (-6.5, 6.5),
-    Curve("tanh"): (-3.5, 3.5),
-    Curve("elu"): (-8.0, np.inf),
-    Curve("gelu"): (-5.0, np.inf),
-    Curve("gelu_tanh"): (-5.0, np.inf),
+    Activation("sigmoid"): (-6.5, 6.5),
+    Activation("tanh"): (-3.5, 3.5),
+    Activation("elu"): (-8.0, np.inf),
+    Activation("gelu"): (-5.0, np.inf),
+    Activation("gelu_tanh"): (-5.0, np.inf),
 }
 
 
@@ -37,12 +37,12 @@ def without_flat_tails(graph: ir.Graph, observed: dict[str, Observed]) -> dict[s
 def _heeded(graph: ir.Graph, reader: ir.Node, name: str) -> ir.Clamp:
     if reader.keep_float:
         return ir.UNCLAMPED
-    if isinstance(reader.op, Curve):
+    if isinstance(reader.op, Activation):
         return FLAT_BEYOND.get(reader.op, ir.UNCLAMPED)
     gates = (graph.producers.get(other) for other in reader.inputs)
-    gated = any(g and g.op == Curve("sigmoid") and g.inputs == (name,) for g in gates)
+    gated = any(g and g.op == Activation("sigmoid") and g.inputs == (name,) for g in gates)
     if reader.op == ir.Arithmetic("mul") and gated:  # SiLU
-        return FLAT_BEYOND[Curve("sigmoid")][0], np.inf
+        return FLAT_BEYOND[Activation("sigmoid")][0], np.inf
     return ir.UNCLAMPED
 
 
@@ -60,7 +60,11 @@ def with_free_gates(graph: ir.Graph) -> ir.Graph | None:
     nodes = []
     for node in graph.nodes:
         name = node.inputs[0]
-        if isinstance(node.op, Curve) and not node.keep_float and len(graph.consumers[name]) > 1:
+        if (
+            isinstance(node.op, Activation)
+            and not node.keep_float
+            and len(graph.consumers[name]) > 1
+        ):
             identity = ir.channel_map(np.ones(graph.shapes[name].channels))
             nodes.append(ir.Node(identity, (name,), scale_before(node.output)))
             node = replace(node, inputs=(nodes[-1].output,))

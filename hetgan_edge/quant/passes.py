@@ -12,15 +12,15 @@ from functools import partial
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.quant import ptq
 from hetgan_edge.quant.context import Context
+from hetgan_edge.quant.duplicates import duplicate_channels
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.fine_tuning import fine_tune
 from hetgan_edge.quant.prepare import separable_layers
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids, wide_grids
+from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams, wide_qparams
 from hetgan_edge.quant.residual import clips_residual, has_coarse_residual, split_residual
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import Setting
 from hetgan_edge.quant.side_input import with_side_input
-from hetgan_edge.quant.twins import twin_channels
 
 # `int8-mixed` keeps in float the layers that cause this share of the error.
 FLOAT_ERROR_SHARE = 0.6
@@ -31,7 +31,7 @@ WORTHWHILE = 0.9
 SIDE_INPUT_WORTHWHILE = 0.95
 
 # Some networks are far more sensitive on rare images than on usual ones, and bear only small steps.
-BOLDNESS = (1.0, 0.08)
+RATE_SCALES = (1.0, 0.08)
 
 # Training that leaves this many times the error has diverged, and rounding could overflow on it.
 RUINED = 100.0
@@ -66,7 +66,7 @@ class Pass:
 
 
 def _min_max(per_channel: bool, context: Context, _: Graph) -> list[Graph]:
-    graph = choose_grids(context.graph, context.everything.observed, clip=0)
+    graph = choose_qparams(context.graph, context.everything.observed, clip=0)
     graph = ptq.with_integer_nodes(graph, graph.shapes)
     return [ptq.nearest_weights(graph, graph.shapes, per_channel)]
 
@@ -75,11 +75,11 @@ def _wide(context: Context, _: Graph) -> list[Graph]:
     """On 16 bits, equalisation matters only through the weights, so both forms are rounded."""
     graph = ptq.with_integer_nodes(context.graph, context.graph.shapes)
     forms = (graph, context.observed), equalise(graph, context.observed)
-    return [ROUNDING(context, wide_grids(*form)) for form in forms]
+    return [ROUNDING(context, wide_qparams(*form)) for form in forms]
 
 
-def _twins(context: Context, graph: Graph) -> list[Graph]:
-    return list(filter(None, [twin_channels(graph, context.observed)]))
+def _duplicates(context: Context, graph: Graph) -> list[Graph]:
+    return list(filter(None, [duplicate_channels(graph, context.observed)]))
 
 
 def _side_input(context: Context, graph: Graph) -> list[Graph]:
@@ -104,8 +104,8 @@ def _robust(context: Context, graph: Graph) -> list[Graph]:
 def _fine_tuned(context: Context, start: Graph) -> list[Graph]:
     error, tuned = context.held_out_targets.error, {}
     before = error(start)
-    for boldness in BOLDNESS:
-        graph = fine_tune(start, context.batches, boldness, context.progress)
+    for rate_scale in RATE_SCALES:
+        graph = fine_tune(start, context.batches, rate_scale, context.progress)
         tuned[error(graph)] = graph
         if min(tuned) < WORTHWHILE * before:
             break
@@ -121,7 +121,7 @@ def _trained(context: Context, graph: Graph) -> list[Graph]:
     logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
     from hetgan_edge.quant.qat import train_quantized
 
-    fixed = fixed_grids(context.graph, context.observed)
+    fixed = fixed_qparams(context.graph, context.observed)
     return [train_quantized(graph, fixed, context.batches, context.progress)]
 
 
@@ -138,7 +138,7 @@ MIN_MAX = Pass("Min-max ranges", partial(_min_max, True))
 MIN_MAX_PER_TENSOR = Pass("Min-max ranges, one weight scale a tensor", partial(_min_max, False))
 WIDE = Pass("Ranges and weights for 16 bits", _wide)
 RANGES = Pass("Choosing ranges", lambda context, _: [context.ranged])
-TWINS = Pass("Twin channels", _twins, WORTHWHILE)
+DUPLICATES = Pass("Twin channels", _duplicates, WORTHWHILE)
 SIDE_INPUT = Pass("A side input", _side_input, SIDE_INPUT_WORTHWHILE)
 ROUNDING = Pass("Rounding weights", partial(_rounded, False))
 ROUNDING_ONLY = Pass("Rounding weights", partial(_rounded, True))
@@ -159,10 +159,10 @@ def passes_for(setting: Setting) -> tuple[Pass, ...]:
     if setting.activation_bits == 16:
         return (WIDE,)
     if setting.trained:
-        return RANGES, TWINS, SIDE_INPUT, ROUNDING, FINE_TUNING, TRAINING, *SPLITS
+        return RANGES, DUPLICATES, SIDE_INPUT, ROUNDING, FINE_TUNING, TRAINING, *SPLITS
     match setting.activations:
         case "all":
-            return RANGES, TWINS, SIDE_INPUT, ROUNDING, *SPLITS
+            return RANGES, DUPLICATES, SIDE_INPUT, ROUNDING, *SPLITS
         case "separable":
             return RANGES, SEPARABLE, ROUNDING, *SPLITS
         case "robust":

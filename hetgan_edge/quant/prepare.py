@@ -9,7 +9,7 @@ import numpy as np
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops.pointwise import Clip, Curve
+from hetgan_edge.graph.ops.pointwise import Activation, Clip
 from hetgan_edge.graph.ops.resampling import Reduce
 from hetgan_edge.quant.ranges import SUMS, bounded
 
@@ -75,7 +75,7 @@ def keep_statistics_float(graph: ir.Graph) -> ir.Graph:
     That covers a normalisation however it is spelled. Eight bits cannot hold its variance.
     """
     floats = {node.output for node in graph.nodes if node.op.integer_form() is None}
-    wide = {name for name in floats if isinstance(graph.producers[name].op, Curve)}
+    wide = {name for name in floats if isinstance(graph.producers[name].op, Activation)}
     for node in graph.nodes:
         if _light(node.op) and wide.intersection(node.inputs):
             floats.add(node.output)

@@ -12,7 +12,7 @@ from hetgan_edge.graph import execute, ir
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import Observed
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids, widened
+from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams, widened
 from hetgan_edge.quant.regression import corrected
 from hetgan_edge.quant.rounding import round_compensated, round_nearest
 
@@ -57,8 +57,8 @@ def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:
     return replace(graph, nodes=tuple(nodes))
 
 
-def input_grid(graph: ir.Graph, node: ir.Node) -> ir.Grid | None:
-    return graph.grids[node.inputs[0]] if node.integer else None
+def input_qparams(graph: ir.Graph, node: ir.Node) -> ir.QParams | None:
+    return graph.qparams[node.inputs[0]] if node.integer else None
 
 
 def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
@@ -68,16 +68,16 @@ def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.
     pass. So that form is also tried with room to spare.
     """
     forms = (graph, observed), (equalised := equalise(graph, observed))
-    grids = [choose_grids(form, seen, clip) for form, seen in forms for clip in CLIPS]
-    full, fixed = grids[len(CLIPS)], fixed_grids(*equalised)
-    return [*grids, *(widened(full, fixed, room) for room in ROOMS)]
+    qparams = [choose_qparams(form, seen, clip) for form, seen in forms for clip in CLIPS]
+    full, fixed = qparams[len(CLIPS)], fixed_qparams(*equalised)
+    return [*qparams, *(widened(full, fixed, room) for room in ROOMS)]
 
 
 def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool = True) -> ir.Graph:
     """Round the weights of the convolutions that give `names`, each to its nearest integer."""
     return graph.with_ops(
         {
-            node.output: round_nearest(node.op, input_grid(graph, node), per_channel)
+            node.output: round_nearest(node.op, input_qparams(graph, node), per_channel)
             for node in graph.nodes
             if isinstance(node.op, ir.Conv) and node.output in names and not node.keep_float
         }
@@ -99,7 +99,7 @@ def fitted_weights(
     network that was trained under them expects.
     """
     ops: dict[str, ir.Op] = {}
-    size, rounded = patches.shape[2:], execute.on_grids(graph)
+    size, rounded = patches.shape[2:], execute.fake_quantizer(graph)
 
     def step(node: ir.Node, pairs: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         progress("Rounding weights", graph.nodes.index(node) / len(graph.nodes))
@@ -108,12 +108,12 @@ def fitted_weights(
         def fit(node: ir.Node, inputs: list[Tensor]) -> Tensor:
             if not (isinstance(node.op, ir.Conv) and node.output in names) or node.keep_float:
                 return execute.apply(node.op, inputs, size)
-            op = round_compensated(node.op, input_grid(graph, node), inputs[0], target)
+            op = round_compensated(node.op, input_qparams(graph, node), inputs[0], target)
             ops[node.output], output = corrected(op, inputs[0], target, size)
             return output
 
         output = execute.simulate_node(graph, fit, rounded, node, [rough for _, rough in pairs])
-        limits = graph.grids[node.output].limits if clipped and node.integer else ir.UNCLAMPED
+        limits = graph.qparams[node.output].limits if clipped and node.integer else ir.UNCLAMPED
         return execute.clamp(execute.clamp(target, node.clamp), limits), output
 
     execute.walk(graph, (patches, patches), step)

@@ -13,10 +13,10 @@ from torchao.quantization.pt2e import MinMaxObserver
 from torchao.quantization.pt2e.learnable_fake_quantize import LearnableFakeQuantize
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.saturation import WEIGHT_LIMIT, room
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.descent import Batches, descend, placed, simulate_with, steps_for
-from hetgan_edge.quant.ranges import bounded, grid_owners, with_grids
-from hetgan_edge.quant.saturation import WEIGHT_LIMIT, room
+from hetgan_edge.quant.ranges import bounded, qparams_owners, with_qparams
 
 STEPS = 150
 
@@ -30,13 +30,13 @@ SCALE_RATE = 0.004
 WEIGHT_SHARE = 0.7
 
 
-def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize:
+def _quantizer(params: ir.QParams, limit: int | None = None) -> LearnableFakeQuantize:
     low, high = (-128, 127) if limit is None else (-limit, limit)
     quantizer = LearnableFakeQuantize(MinMaxObserver, low, high, dtype=torch.int8)
     quantizer(torch.ones(1))  # creates the parameters
     quantizer.disable_observer()
-    quantizer.scale.data.fill_(grid.scale)
-    quantizer.zero_point.data.fill_(grid.zero_point)
+    quantizer.scale.data.fill_(params.scale)
+    quantizer.zero_point.data.fill_(params.zero_point)
     # Its switches stay on the CPU, where each call reads them.
     quantizer.scale, quantizer.zero_point = (
         nn.Parameter(placed(value), value.requires_grad)
@@ -46,10 +46,10 @@ def _quantizer(grid: ir.Grid, limit: int | None = None) -> LearnableFakeQuantize
 
 
 class _Student:
-    def __init__(self, graph: ir.Graph, fixed: dict[str, ir.Grid]) -> None:
-        self.graph, self.owners = graph, grid_owners(graph, fixed)
+    def __init__(self, graph: ir.Graph, fixed: dict[str, ir.QParams]) -> None:
+        self.graph, self.owners = graph, qparams_owners(graph, fixed)
         self.fixed = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
-        self.activations = {name: _quantizer(graph.grids[name]) for name in self.owners.values()}
+        self.activations = {name: _quantizer(graph.qparams[name]) for name in self.owners.values()}
         self.fixed |= {self.owners[node.output] for node in graph.nodes if node.frozen}
         self.convs = {
             node.output: node.op
@@ -57,7 +57,7 @@ class _Student:
             if isinstance(node.op, ir.Conv) and node.integer and not node.frozen
         }
         self.weights, self.scales, self.biases, self.bounds = {}, {}, {}, {}
-        self.rounder = _quantizer(ir.Grid(1.0, 0), WEIGHT_LIMIT)
+        self.rounder = _quantizer(ir.QParams(1.0, 0), WEIGHT_LIMIT)
         self.groups = []
         for name, op in self.convs.items():
             steps = op.integers().astype(np.float32)
@@ -68,12 +68,12 @@ class _Student:
             self.bounds[name] = [placed(b) for b in room(op, steps, integer=True)]
             self.groups += [
                 {"params": [self.weights[name]], "lr": WEIGHT_RATE},
-                {"params": [self.biases[name]], "lr": BIAS_RATE * graph.grids[name].scale},
+                {"params": [self.biases[name]], "lr": BIAS_RATE * graph.qparams[name].scale},
             ]
         for name, quantizer in self.activations.items():
             if name not in self.fixed:
                 quantizer.scale.requires_grad_(True)
-                rate = SCALE_RATE * graph.grids[name].scale
+                rate = SCALE_RATE * graph.qparams[name].scale
                 self.groups.append({"params": [quantizer.scale], "lr": rate})
 
     def __call__(self, noisy: Tensor) -> Tensor:
@@ -97,17 +97,17 @@ class _Student:
             )
             for name, op in self.convs.items()
         }
-        grids = {}
+        qparams = {}
         for name, quantizer in self.activations.items():
-            start = self.graph.grids[name]
+            start = self.graph.qparams[name]
             # A scale stays within reach of the int32 biases that were sized for it.
             scale = float(np.clip(float(quantizer.scale), start.scale / 16, None))
-            grids[name] = start if name in self.fixed else replace(start, scale=scale)
-        return with_grids(self.graph.with_ops(ops), grids, self.owners, self.fixed)
+            qparams[name] = start if name in self.fixed else replace(start, scale=scale)
+        return with_qparams(self.graph.with_ops(ops), qparams, self.owners, self.fixed)
 
 
 def train_quantized(
-    graph: ir.Graph, fixed: dict[str, ir.Grid], batches: Batches, progress: Progress = silent
+    graph: ir.Graph, fixed: dict[str, ir.QParams], batches: Batches, progress: Progress = silent
 ) -> ir.Graph:
     """`graph` after training on `batches`. `fixed` grids do not move."""
     student, steps = _Student(graph, fixed), steps_for(graph, STEPS)

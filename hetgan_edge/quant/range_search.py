@@ -13,7 +13,7 @@ from hetgan_edge.quant.exact_sums import with_exact_sums
 from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import Observed, observe, outliers
 from hetgan_edge.quant.ptq import ROOMS, HeldOut, range_candidates, with_integer_nodes
-from hetgan_edge.quant.ranges import fixed_grids, widened
+from hetgan_edge.quant.ranges import fixed_qparams, widened
 from hetgan_edge.quant.weighted_ranges import fit_ranges, weighted_histograms
 
 # Each of these is taken only if it cuts the error to this share. Photos may hold the like of the
@@ -70,7 +70,7 @@ def search_ranges(
             errors = [held_out.error(fit) for fit in fits]
             if fits and min(errors) < bar * error:
                 best, error, has_room = fits[errors.index(min(errors))], min(errors), False
-    fixed = fixed_grids(graph, chosen.observed)
+    fixed = fixed_qparams(graph, chosen.observed)
     exact = with_exact_sums(best, fixed)
     if exact and (left := held_out.error(exact)) < EXACT_SUMS * error:
         best, error = exact, left

@@ -25,10 +25,10 @@ LEAST_MULTIPLIER = 32
 SUMS = (ir.Arithmetic("add"), ir.Arithmetic("sub"))
 
 
-def grid_for(low: float, high: float) -> ir.Grid:
+def qparams_for(low: float, high: float) -> ir.QParams:
     """The grid that spans `low` <= 0 <= `high` and holds zero exactly."""
     scale = float(np.float32(max((high - low) / 255, SMALLEST_SCALE)))
-    return ir.Grid(scale, min(round(-low / scale), 255) - 128)
+    return ir.QParams(scale, min(round(-low / scale), 255) - 128)
 
 
 def bounded(node: ir.Node) -> bool:
@@ -40,17 +40,17 @@ def bounded(node: ir.Node) -> bool:
     return node.clamp != ir.UNCLAMPED and not (node.clamp == ir.RELU and fuses)
 
 
-def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.Grid]:
+def fixed_qparams(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.QParams]:
     """The grids that are not free to choose."""
     fixed = {node.output: node.form.output for node in graph.nodes if node.form.output}
     if graph.deep:
         return fixed
-    fixed |= dict.fromkeys((graph.input, *graph.inputs, graph.output), ir.PIXEL_GRID)
+    fixed |= dict.fromkeys((graph.input, *graph.inputs, graph.output), ir.PIXEL_QPARAMS)
     last = graph.nodes[-1]
     if isinstance(last.op, DepthToSpace) and (node := graph.producers.get(last.inputs[0])):
         # An upscaler's last convolution gives the pixels themselves, which are then only moved.
         if node.clamp[1] >= 1 and graph.consumers[node.output] == [last]:
-            fixed.setdefault(node.output, ir.PIXEL_GRID)
+            fixed.setdefault(node.output, ir.PIXEL_QPARAMS)
     if last.op in SUMS and graph.image in last.inputs:
         # A residual in whole levels makes the final add exact: one rounding instead of two.
         for node in graph.nodes:
@@ -59,11 +59,11 @@ def fixed_grids(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.
                 low, high = float(seen.low.min()), float(seen.high.max())
                 if high - low <= 1 and len(graph.consumers[node.output]) == 1:
                     zero_point = round(-(low + high) / 2 * 255 - 0.5)
-                    fixed[node.output] = replace(ir.PIXEL_GRID, zero_point=min(zero_point, 127))
+                    fixed[node.output] = replace(ir.PIXEL_QPARAMS, zero_point=min(zero_point, 127))
     return fixed
 
 
-def grid_owners(graph: ir.Graph, fixed: dict[str, ir.Grid]) -> dict[str, str]:
+def qparams_owners(graph: ir.Graph, fixed: dict[str, ir.QParams]) -> dict[str, str]:
     """For each tensor, the one whose grid it shares.
 
     Operators that only move values need one grid on both sides. Where sharing would cost range,
@@ -90,18 +90,18 @@ def grid_owners(graph: ir.Graph, fixed: dict[str, ir.Grid]) -> dict[str, str]:
     return owners
 
 
-def choose_grids(graph: ir.Graph, observed: dict[str, Observed], clip: float) -> ir.Graph:
+def choose_qparams(graph: ir.Graph, observed: dict[str, Observed], clip: float) -> ir.Graph:
     """`graph` with a grid for every tensor.
 
     `clip` runs from 0, which spans every value seen, to 1, which has the least squared error.
     """
-    fixed = fixed_grids(graph, observed)
-    ends = spans(observed, grid_owners(graph, fixed))
+    fixed = fixed_qparams(graph, observed)
+    ends = spans(observed, qparams_owners(graph, fixed))
     for owner, (low, high) in ends.items():
         if clip and owner not in fixed:
             share = _best_share(observed[owner], low, high) ** clip
             ends[owner] = low * share, high * share
-    return grids_spanning(graph, ends, fixed)
+    return qparams_spanning(graph, ends, fixed)
 
 
 def spans(observed: dict[str, Observed], owners: dict[str, str]) -> dict[str, Span]:
@@ -114,41 +114,43 @@ def spans(observed: dict[str, Observed], owners: dict[str, str]) -> dict[str, Sp
     return ends
 
 
-def grids_spanning(graph: ir.Graph, ends: dict[str, Span], fixed: dict[str, ir.Grid]) -> ir.Graph:
+def qparams_spanning(
+    graph: ir.Graph, ends: dict[str, Span], fixed: dict[str, ir.QParams]
+) -> ir.Graph:
     """`graph` with a grid between each owner's `ends`, unless it has a `fixed` one."""
-    owners = grid_owners(graph, fixed)
+    owners = qparams_owners(graph, fixed)
     tied = {n.output for n in graph.nodes if _meets_ties(graph, n, owners) and not bounded(n)}
-    grids = {
-        owner: grid_for(*(end * (TIE_BREAK if owner in tied else 1) for end in span))
+    qparams = {
+        owner: qparams_for(*(end * (TIE_BREAK if owner in tied else 1) for end in span))
         for owner, span in ends.items()
     }
-    return with_grids(graph, grids | fixed, owners, set(fixed))
+    return with_qparams(graph, qparams | fixed, owners, set(fixed))
 
 
-def widened(graph: ir.Graph, fixed: dict[str, ir.Grid], factor: float) -> ir.Graph:
+def widened(graph: ir.Graph, fixed: dict[str, ir.QParams], factor: float) -> ir.Graph:
     """`graph` with wider grids, but for those that a clamp or the input's own range bounds."""
-    owners = grid_owners(graph, fixed)
+    owners = qparams_owners(graph, fixed)
     bound = (n for n in graph.nodes if bounded(n) or graph.inputs.keys() & set(n.inputs))
     kept = {*fixed, *(owners[node.output] for node in bound)}
-    grids = {
-        name: grid if name in kept else replace(grid, scale=grid.scale * factor)
-        for name, grid in graph.grids.items()
+    qparams = {
+        name: params if name in kept else replace(params, scale=params.scale * factor)
+        for name, params in graph.qparams.items()
         if owners[name] == name
     }
-    return with_grids(graph, grids, owners, kept)
+    return with_qparams(graph, qparams, owners, kept)
 
 
-def wide_grids(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
+def wide_qparams(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
     """`graph` with a 16-bit grid for every tensor, which has room for values beyond those seen."""
-    fixed = {node.output: ir.WIDE_UNIT_GRID for node in graph.nodes if node.form.output}
-    fixed[graph.input] = ir.WIDE_PIXEL_GRID
-    owners, grids = grid_owners(graph, fixed), dict(fixed)
+    fixed = {node.output: ir.WIDE_UNIT_QPARAMS for node in graph.nodes if node.form.output}
+    fixed[graph.input] = ir.WIDE_PIXEL_QPARAMS
+    owners, qparams = qparams_owners(graph, fixed), dict(fixed)
     for name, owner in owners.items():
         peak = float(np.maximum(-observed[name].low, observed[name].high).max())
         scale = max(HEADROOM * peak / 2**15, SMALLEST_SCALE)
-        if owner not in fixed and (owner not in grids or grids[owner].scale < scale):
-            grids[owner] = ir.Grid(scale, 0, 16)
-    return with_grids(graph, grids, owners, set(fixed))
+        if owner not in fixed and (owner not in qparams or qparams[owner].scale < scale):
+            qparams[owner] = ir.QParams(scale, 0, 16)
+    return with_qparams(graph, qparams, owners, set(fixed))
 
 
 def _meets_ties(graph: ir.Graph, node: ir.Node, owners: dict[str, str]) -> bool:
@@ -170,14 +172,14 @@ def _best_share(seen: Observed, low: float, high: float) -> float:
     return float(shares[((clipping + rounding) @ counts).argmin(), 0]) if counts.any() else 1.0
 
 
-def with_grids(
-    graph: ir.Graph, grids: dict[str, ir.Grid], owners: dict[str, str], fixed: set[str]
+def with_qparams(
+    graph: ir.Graph, qparams: dict[str, ir.QParams], owners: dict[str, str], fixed: set[str]
 ) -> ir.Graph:
     """Give every tensor its owner's grid, widened until XNNPACK takes each ratio of scales.
 
     Only a dead or nearly dead tensor is ever widened much.
     """
-    scales = {name: grid.scale for name, grid in grids.items()}
+    scales = {name: params.scale for name, params in qparams.items()}
     for _ in graph.nodes:
         before = dict(scales)
         for node in graph.nodes:
@@ -199,8 +201,10 @@ def with_grids(
             )
             if multiplier >= LEAST_MULTIPLIER:
                 scales[owners[node.output]] *= multiplier / np.floor(multiplier + 1e-3)
-    final = {name: replace(grids[name], scale=float(np.float32(scales[name]))) for name in grids}
-    return replace(graph, grids={name: final[owner] for name, owner in owners.items()})
+    final = {
+        name: replace(qparams[name], scale=float(np.float32(scales[name]))) for name in qparams
+    }
+    return replace(graph, qparams={name: final[owner] for name, owner in owners.items()})
 
 
 def _ratio_limits(node: ir.Node) -> Iterator[tuple[tuple[str, ...], float, float, float]]:

@@ -12,7 +12,7 @@ from hetgan_edge.graph import ir
 from hetgan_edge.quant.observe import Observed
 from hetgan_edge.quant.ranges import bounded
 
-LEVEL = ir.PIXEL_GRID.scale
+LEVEL = ir.PIXEL_QPARAMS.scale
 HALF = np.float32(0.5)
 
 # What a residual's grid cuts off stays in the image as a speck, which is visible from this size.
@@ -24,13 +24,13 @@ def clips_residual(graph: ir.Graph, observed: dict[str, Observed]) -> bool:
     conv = _residual(graph)
     if not conv or conv.output not in observed:
         return False
-    seen, (low, high) = observed[conv.output], graph.grids[conv.output].limits
+    seen, (low, high) = observed[conv.output], graph.qparams[conv.output].limits
     return bool(max(low - seen.low.min(), seen.high.max() - high) > SPECK)
 
 
 def has_coarse_residual(graph: ir.Graph) -> bool:
     conv = _residual(graph)
-    return conv is not None and graph.grids[conv.output].scale > LEVEL
+    return conv is not None and graph.qparams[conv.output].scale > LEVEL
 
 
 def _residual(graph: ir.Graph) -> ir.Node | None:
@@ -49,7 +49,7 @@ def split_residual(graph: ir.Graph) -> ir.Graph:
     *body, conv, last = graph.nodes
     op = conv.op
     assert isinstance(op, ir.Conv) and op.weight_scale is not None
-    image, grids = graph.image, dict(graph.grids)
+    image, qparams = graph.image, dict(graph.qparams)
     for half, total, shift in (
         (f"{conv.output}:low", f"{last.output}:half", -LEVEL / 4),
         (conv.output, last.output, LEVEL / 4),
@@ -62,6 +62,6 @@ def split_residual(graph: ir.Graph) -> ir.Graph:
             replace(conv, op=halved, output=half),
             replace(last, inputs=(image, half), output=total),
         ]
-        grids |= {half: ir.Grid(LEVEL, 0), total: ir.PIXEL_GRID}
+        qparams |= {half: ir.QParams(LEVEL, 0), total: ir.PIXEL_QPARAMS}
         image = total
-    return replace(graph, nodes=tuple(body), grids=grids)
+    return replace(graph, nodes=tuple(body), qparams=qparams)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hetgan_edge.graph.ir import Array, Conv, Grid
+from hetgan_edge.graph.ir import Array, Conv, QParams
+from hetgan_edge.graph.saturation import least_scales, room
 from hetgan_edge.quant.regression import refit, with_ridge
-from hetgan_edge.quant.saturation import least_scales, room
 
 # The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
 # images rather than photos.
@@ -23,32 +23,32 @@ BLOCK = 128
 LARGEST_BIAS = {8: 2**24, 16: 2**29}
 
 
-def _paired(grid: Grid | None) -> bool:
+def _paired(params: QParams | None) -> bool:
     """Whether the limit on pairs of weights applies."""
-    return grid is not None and grid.bits == 8
+    return params is not None and params.bits == 8
 
 
-def weight_scales(op: Conv, grid: Grid | None, per_channel: bool = True) -> Array:
-    """Each output channel's scale. `grid` is the input's, or None where that is float."""
-    scales = least_scales(op, _paired(grid))
-    if grid:
+def weight_scales(op: Conv, params: QParams | None, per_channel: bool = True) -> Array:
+    """Each output channel's scale. `params` is the input's, or None where that is float."""
+    scales = least_scales(op, _paired(params))
+    if params:
         # A channel with a bias and next to no weights would overflow its int32 bias.
         scales = np.maximum(
-            scales, np.abs(op.bias) / np.float32(grid.scale * LARGEST_BIAS[grid.bits])
+            scales, np.abs(op.bias) / np.float32(params.scale * LARGEST_BIAS[params.bits])
         )
     scales = np.maximum(scales, max(scales.max() * 1e-6, 1e-12)).astype(np.float32)
     return scales if per_channel else np.full_like(scales, scales.max())
 
 
-def round_nearest(op: Conv, grid: Grid | None, per_channel: bool = True) -> Conv:
-    scales = weight_scales(op, grid, per_channel)
+def round_nearest(op: Conv, params: QParams | None, per_channel: bool = True) -> Conv:
+    scales = weight_scales(op, params, per_channel)
     steps = scales[:, None, None, None]
     exact = op.weight / steps
-    integers = np.rint(exact).clip(*room(op, exact, _paired(grid)))
+    integers = np.rint(exact).clip(*room(op, exact, _paired(params)))
     return replace(op, weight=integers * steps, weight_scale=scales)
 
 
-def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tensor) -> Conv:
+def round_compensated(op: Conv, params: QParams | None, inputs: Tensor, target: Tensor) -> Conv:
     """Integer weights that best give `target` from `inputs`, which carry the error so far.
 
     A ridge regression first absorbs that error. Then, as in GPTQ (Frantar et al., 2022), weights
@@ -57,8 +57,8 @@ def round_compensated(op: Conv, grid: Grid | None, inputs: Tensor, target: Tenso
     op, covariance = refit(op, inputs, target, REFIT_DAMPING, LEAST_SAMPLES)
     groups = len(covariance)
     weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1).double()
-    scales = weight_scales(op, grid)
-    bounds = room(op, op.weight / scales[:, None, None, None], _paired(grid))
+    scales = weight_scales(op, params)
+    bounds = room(op, op.weight / scales[:, None, None, None], _paired(params))
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = with_ridge(covariance, ROUNDING_DAMPING)[:, order][:, :, order]

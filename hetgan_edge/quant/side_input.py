@@ -35,8 +35,8 @@ def with_side_input(graph: ir.Graph, patches: Tensor) -> ir.Graph | None:
         return None
     last, op = readers[-1]
     (features,), size = last.inputs, (patches.shape[2], patches.shape[3])
-    grid = graph.grids[features]
-    copy = _copy(graph.shapes[graph.image].channels, int(graph.shapes[features].spacing), grid)
+    params = graph.qparams[features]
+    copy = _copy(graph.shapes[graph.image].channels, int(graph.shapes[features].spacing), params)
     image, both = f"{last.output}:side input", f"{last.output}:features"
     index = graph.nodes.index(last)
     before = (
@@ -44,7 +44,7 @@ def with_side_input(graph: ir.Graph, patches: Tensor) -> ir.Graph | None:
         ir.Node(copy, (graph.image,), image, integer=True, frozen=True),
         ir.Node(Concat(), (features, image), both, integer=True),
     )
-    graph = replace(graph, grids={**graph.grids, image: grid, both: grid})
+    graph = replace(graph, qparams={**graph.qparams, image: params, both: params})
 
     def reading_both(conv: ir.Conv) -> ir.Graph:
         node = replace(last, op=conv, inputs=(both,))
@@ -68,13 +68,13 @@ def _dense_reader(graph: ir.Graph, node: ir.Node) -> ir.Conv | None:
     return node.op if shape.spacing in (1, 2) and not (node.op.depthwise or shape.ragged) else None
 
 
-def _copy(channels: int, block: int, grid: ir.Grid) -> ir.Conv:
-    """Gives each block's pixels on `grid`, a level to a step, and then a constant.
+def _copy(channels: int, block: int, params: ir.QParams) -> ir.Conv:
+    """Gives each block's pixels on `params`, a level to a step, and then a constant.
 
     The constant turns to zero in the padding, so the reader can undo the pixels' offset there too.
     Spare channels repeat pixels, which makes their weights smaller.
     """
-    values, (low, high) = channels * block**2, grid.limits
+    values, (low, high) = channels * block**2, params.limits
     count = (values // CHANNEL_BLOCK + 1) * CHANNEL_BLOCK
     weight = np.eye(values, dtype=np.float32)[np.arange(count) % values] * np.float32(high - low)
     bias = np.full(count, low, np.float32)

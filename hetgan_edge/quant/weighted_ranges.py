@@ -17,7 +17,7 @@ from torch import Tensor
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.quant.equalise import rescale, tied_groups
 from hetgan_edge.quant.observe import Observed
-from hetgan_edge.quant.ranges import fixed_grids, grid_owners, grids_spanning, spans
+from hetgan_edge.quant.ranges import fixed_qparams, qparams_owners, qparams_spanning, spans
 
 BINS = 48
 PATCHES_AT_ONCE = 4
@@ -99,9 +99,9 @@ def fit_ranges(
 
     That stands for what the diagonal leaves out: neighbours clip together, and their errors add.
     """
-    fixed = fixed_grids(graph, observed)
-    owners, groups = grid_owners(graph, fixed), tied_groups(graph)
-    ends = spans(observed, owners) | {name: grid.limits for name, grid in fixed.items()}
+    fixed = fixed_qparams(graph, observed)
+    owners, groups = qparams_owners(graph, fixed), tied_groups(graph)
+    ends = spans(observed, owners) | {name: params.limits for name, params in fixed.items()}
     places = {owner: index for index, owner in enumerate(ends)}
     widest = torch.tensor(list(ends.values()), dtype=torch.float32)
     free_ends = torch.tensor([owner not in fixed for owner in ends])[:, None]
@@ -133,4 +133,4 @@ def fit_ranges(
 
     gains, fitted = log_gains.detach().exp().numpy(), (widest * log_shares.detach().exp()).tolist()
     graph = rescale(graph, {name: gains[ids] for name, ids in groups.ids.items()})
-    return grids_spanning(graph, {name: tuple(fitted[places[name]]) for name in ends}, fixed)
+    return qparams_spanning(graph, {name: tuple(fitted[places[name]]) for name in ends}, fixed)

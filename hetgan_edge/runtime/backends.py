@@ -10,9 +10,9 @@ from typing import Literal
 from ai_edge_litert import schema_py_generated as schema
 
 from hetgan_edge.runtime.engine import Engine
-from hetgan_edge.runtime.gpu import WHOLE
-from hetgan_edge.runtime.litert import LiteRTEngine
-from hetgan_edge.runtime.tflite_file import TFLiteFile
+from hetgan_edge.runtime.litert.engine import LiteRTEngine
+from hetgan_edge.runtime.litert.file import TFLiteFile
+from hetgan_edge.runtime.litert.gpu import WHOLE
 
 GPU_LOAD_SECONDS = 60
 
@@ -90,7 +90,7 @@ def gpu_verdict(engine: LiteRTEngine) -> Verdict:
     file, dynamic = engine.file, engine.card is None and None in engine.size
     names = file.versions().keys()
     try:
-        command = [sys.executable, "-P", "-m", "hetgan_edge.runtime.gpu"]
+        command = [sys.executable, "-P", "-m", "hetgan_edge.runtime.litert.gpu"]
         done = subprocess.run(
             command, input=file.data, capture_output=True, timeout=GPU_LOAD_SECONDS, check=False
         )

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hetgan_edge.cards import Fill
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.ops.windows import NUMPY_FILLS
@@ -20,7 +19,7 @@ from hetgan_edge.runtime.engine import Engine, InPlace
 from hetgan_edge.runtime.survey import WHOLE_BYTES
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 from hetgan_edge.runtime.whole import whole_size
-from hetgan_edge.signature import TaskName
+from hetgan_edge.signature import Fill, TaskName
 
 # Larger tiles repeat less of their halos. A few activations of this size are alive at once.
 ACTIVATION_BYTES = 28_000_000
@@ -167,12 +166,12 @@ def thread_count(threads: int | None) -> int:
 def open_bytes(data: bytes, name: str, threads: int | None = None) -> Denoiser:
     """Load the contents of a file called `name`. Each runtime is imported only if needed."""
     if name.lower().endswith(".tflite"):
-        from hetgan_edge.runtime.litert import LiteRTEngine
+        from hetgan_edge.runtime.litert.engine import LiteRTEngine
 
         return Denoiser(LiteRTEngine(data, name, thread_count(threads)), name, data)
     import onnx
 
-    from hetgan_edge.runtime.ort import OrtEngine
+    from hetgan_edge.runtime.ort.engine import OrtEngine
 
     engine = OrtEngine(onnx.load_from_string(data), name, thread_count(threads))
     return Denoiser(engine, name, data)
@@ -186,8 +185,8 @@ def load_denoiser(model: str | Path = DEFAULT_MODEL, threads: int | None = None)
     if path.suffix.lower() == ".tflite":
         with blaming(path, "cannot read"):
             return open_bytes(path.read_bytes(), str(path), threads)
-    from hetgan_edge.converters.onnx_file import load_onnx
-    from hetgan_edge.runtime.ort import OrtEngine
+    from hetgan_edge.converters.readers.onnx.file import load_onnx
+    from hetgan_edge.runtime.ort.engine import OrtEngine
 
     proto = load_onnx(path)
     return Denoiser(

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from hetgan_edge.cards import FileCard, Fill
+from hetgan_edge.cards import FileCard
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.graph.layout import ImageLayout
@@ -15,7 +15,7 @@ from hetgan_edge.images.pixels import Pixels, from_float, to_float
 from hetgan_edge.runtime.recording import Recording
 from hetgan_edge.runtime.survey import Size, Survey, survey
 from hetgan_edge.runtime.tiling import round_up
-from hetgan_edge.signature import Signature
+from hetgan_edge.signature import Fill, Signature
 
 
 @dataclass(frozen=True)

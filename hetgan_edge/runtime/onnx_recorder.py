@@ -9,8 +9,8 @@ import onnx
 import onnx.inliner
 from onnx import numpy_helper
 
-from hetgan_edge.runtime.onnx_contents import attributes, with_inner
 from hetgan_edge.runtime.onnx_reach import KERNEL_INPUT, RULES
+from hetgan_edge.runtime.ort.contents import attributes, with_inner
 from hetgan_edge.runtime.reach import Tensor
 from hetgan_edge.runtime.recording import Recording, Step
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter
 
+from hetgan_edge.runtime.litert.file import TFLiteFile
 from hetgan_edge.runtime.reach import Shape, Tensor
 from hetgan_edge.runtime.recording import Recording, Step
-from hetgan_edge.runtime.tflite_file import TFLiteFile
 from hetgan_edge.runtime.tflite_reach import CONVOLUTIONS, RULES, dilated
 
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from hetgan_edge.runtime.backends import Verdict, cpu_verdict, gpu_verdict
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.runtime.litert import OPEN_SIDE, LiteRTEngine
+from hetgan_edge.runtime.litert.engine import OPEN_SIDE, LiteRTEngine
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.targets.catalogue import TARGETS, Target
 from hetgan_edge.targets.refusals import with_layers
@@ -25,7 +25,7 @@ def check(denoiser: Denoiser, target: Target) -> Checked:
     """`denoiser` must be of the target's format, and its compiler installed."""
     engine = denoiser.engine
     if target.compiler == "qnn":
-        from hetgan_edge.targets.htp import compile_for_htp
+        from hetgan_edge.targets.htp.simulator import compile_for_htp
 
         side = engine.card.tile if engine.card else round_up(OPEN_SIDE, engine.geometry.stride)
         return Checked(_by_compiler(target, compile_for_htp(denoiser.data, target, side)))

@@ -5,27 +5,27 @@ import math
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hetgan_edge.converters.tflite_operators import version
+from hetgan_edge.converters.writers.tflite.operators import version
 from hetgan_edge.graph import ir
-from hetgan_edge.runtime.tflite_file import TFLiteFile
+from hetgan_edge.runtime.litert.file import TFLiteFile
 
 # Noise takes an image past white, and sixteen bits over more than the widest would be few.
 NARROWEST, WIDEST = 2, 16
 
 
-def end_grid(graph: ir.Graph) -> ir.Grid | None:
+def end_grid(graph: ir.Graph) -> ir.QParams | None:
     """One grid for all that is float, or None if more is float than a deep model's ends."""
     *body, last = (node for node in graph.nodes if node.output not in graph.inputs)
     sums = last.op in (ir.Arithmetic("add"), ir.Arithmetic("sub"))
     if not (graph.deep and all(node.integer for node in body) and (last.integer or sums)):
         return None
     ends = [*graph.inputs, *([last.output] if last.integer else last.inputs)]
-    limits = [abs(n) for name in ends if name in graph.grids for n in graph.grids[name].limits]
+    limits = [abs(n) for name in ends if name in graph.qparams for n in graph.qparams[name].limits]
     reach = 2 ** math.ceil(math.log2(max([NARROWEST, *limits])))
-    return ir.Grid(reach / 2**15, 0, 16) if reach <= WIDEST else None
+    return ir.QParams(reach / 2**15, 0, 16) if reach <= WIDEST else None
 
 
-def with_int16_ends(data: bytes, source: object, grid: ir.Grid) -> bytes:
+def with_int16_ends(data: bytes, source: object, grid: ir.QParams) -> bytes:
     """A `.tflite` file with every float tensor on `grid`."""
     file = TFLiteFile(data, source)
     tensors, operators = file.graph.tensors, file.graph.operators

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from hetgan_edge.runtime.tflite_file import TFLiteFile
+from hetgan_edge.runtime.litert.file import TFLiteFile
 
 NAMED_LAYERS = 6
 

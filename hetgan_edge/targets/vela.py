@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hetgan_edge.runtime.tflite_file import TFLiteFile
+from hetgan_edge.runtime.litert.file import TFLiteFile
 from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.targets.refusals import output_name, refusals
 

@@ -30,7 +30,7 @@ def as_batch(images: Floats, device: torch.device) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2).to(device)
 
 
-class HeldOut:
+class HeldOutImages:
     """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file.
 
     A clean crop gets every part of a mixed noise in turn, and each counts by its share. With

@@ -21,7 +21,7 @@ from hetgan_edge.outputs import require_writable
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.training import arguments
 from hetgan_edge.training.checkpoint import Position, read_position, restore_network
-from hetgan_edge.training.held_out import HeldOut, split
+from hetgan_edge.training.held_out import HeldOutImages, split
 from hetgan_edge.training.loop import STATE_FILE, Run
 from hetgan_edge.training.machine import Machine, open_machine
 from hetgan_edge.training.recipe import Recipe
@@ -91,7 +91,9 @@ def run_job(job: Job, start: Start | None, progress: Progress) -> TrainResult:
         if job.teacher and all(stage.teacher == 1 for stage in plan.stages):
             label = partial(job.teacher.denoise, machine)
         model = plan.model
-        held_out = HeldOut(unseen, model.channels, plan.noise, machine.device, model.stride, label)
+        held_out = HeldOutImages(
+            unseen, model.channels, plan.noise, machine.device, model.stride, label
+        )
         machine.average(torch.zeros(1))  # No process writes until all have checked the folder.
         report = progress if machine.rank == 0 else silent
         run = Run(

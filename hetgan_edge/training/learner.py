@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from hetgan_edge.models.discriminator import Discriminator
 from hetgan_edge.models.edge import ROUNDING_NOISE, Edge
 from hetgan_edge.models.hetgan import HetGAN
-from hetgan_edge.models.symmetry import Ties
+from hetgan_edge.models.symmetry import TiedWeights
 from hetgan_edge.soap import Soap
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
@@ -32,7 +32,7 @@ class Learner:
             )
         self._norms = nn.ModuleList(m for m in network.modules() if isinstance(m, nn.BatchNorm2d))
         self._trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
-        ties = Ties(self._trained.values()) if stage.symmetric else None
+        ties = TiedWeights(self._trained.values()) if stage.symmetric else None
         self._ties = ties if ties and ties.hold() else None  # Tying would discard what differs.
         free = self._ties.free if self._ties else self._trained.values()
         share = network.rate_share if isinstance(network, Edge) else lambda _: 1.0

@@ -16,7 +16,7 @@ from hetgan_edge.outputs import write_files
 from hetgan_edge.progress import Progress
 from hetgan_edge.training.checkpoint import Position, restore_state, serialise_state
 from hetgan_edge.training.curves import Curves
-from hetgan_edge.training.held_out import HeldOut, as_batch
+from hetgan_edge.training.held_out import HeldOutImages, as_batch
 from hetgan_edge.training.learner import Learner
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe
@@ -37,7 +37,7 @@ class Run:
     card: WeightsCard
     position: Position
     patches: PatchWorkers
-    held_out: HeldOut
+    held_out: HeldOutImages
     machine: Machine
     folder: Path
     progress: Progress

@@ -11,7 +11,7 @@ import torch
 
 from hetgan_edge.cards import TeacherRecord
 from hetgan_edge.data.patch_workers import PatchWorkers
-from hetgan_edge.data.patches import Pair
+from hetgan_edge.data.patches import NoisyAndClean
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.weights import load_network
@@ -81,7 +81,7 @@ class Lessons:
         self._seed, self._side = seed, stage.patch + MARGIN * (stage.reuse > 1)
         self._pool: dict[int, Floats] = {}
 
-    def batch(self, step: int, stage_step: int, places: range) -> Pair:
+    def batch(self, step: int, stage_step: int, places: range) -> NoisyAndClean:
         stage, first = self._stage, step - stage_step
         if stage.reuse == 1:
             return self._lesson(step, places)
@@ -102,6 +102,6 @@ class Lessons:
         noisy, targets = np.stack(crops, 1, dtype=np.float32)
         return noisy, targets
 
-    def _lesson(self, index: int, places: range) -> Pair:
+    def _lesson(self, index: int, places: range) -> NoisyAndClean:
         noisy, clean = self._patches.batch(index, places, self._side)
         return noisy, taught(self._teacher, self._machine, self._stage.teacher, noisy, clean)

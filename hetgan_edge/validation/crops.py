@@ -49,13 +49,13 @@ class Crops:
         )
 
 
-def levels(pixels: Pixels) -> Pixels:
+def in_levels(pixels: Pixels) -> Pixels:
     return to_float(pixels) * 255
 
 
 def _strips(pixels: Pixels) -> Iterator[Pixels]:
     """In levels, a cell's rows at a time, so that a large photo is never held as floats."""
-    return (levels(pixels[top : top + CELL]) for top in range(0, len(pixels), CELL))
+    return (in_levels(pixels[top : top + CELL]) for top in range(0, len(pixels), CELL))
 
 
 def differences(reference: Pixels, output: Pixels) -> Iterator[Pixels]:

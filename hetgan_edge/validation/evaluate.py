@@ -11,7 +11,7 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.tasks.task import Task
-from hetgan_edge.validation.crops import levels, most_textured
+from hetgan_edge.validation.crops import in_levels, most_textured
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Case, Images, Window, as_8_bit
 from hetgan_edge.validation.scores import Scores
@@ -115,7 +115,7 @@ def _score(
         output = tally.run(case)
         tally.compare(case, unaided, output, reference, standard, textured)
         if previous.candidate.setting == tally.candidate.setting:
-            tally.agreements.append(psnr(before, output, as_levels=levels))
+            tally.agreements.append(psnr(before, output, as_levels=in_levels))
 
 
 def _digest(images: Iterable[Pixels]) -> bytes:

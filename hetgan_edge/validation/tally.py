@@ -11,7 +11,7 @@ import numpy as np
 
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.validation.crops import Crops, differences, furthest_apart, levels
+from hetgan_edge.validation.crops import Crops, differences, furthest_apart, in_levels
 from hetgan_edge.validation.metrics.psnr import psnr
 from hetgan_edge.validation.protocols import Case, Window
 from hetgan_edge.validation.scores import Scores
@@ -122,7 +122,7 @@ class Tally:
     ) -> None:
         """With no `reference`, `reference_psnr` is the input's. `textured` is a place to show."""
         if reference is not None:
-            self.against_float.append(psnr(reference, output, as_levels=levels))
+            self.against_float.append(psnr(reference, output, as_levels=in_levels))
             shifts = [s.sum((0, 1), dtype=np.float64) for s in differences(reference, output)]
             self.shifts.append(np.sum(shifts, axis=0) / output[..., 0].size)
         clean = case.clean if self.has_clean else None

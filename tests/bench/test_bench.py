@@ -4,7 +4,7 @@ import pytest
 
 import hetgan_edge
 from hetgan_edge.bench.adb import choose_device
-from hetgan_edge.bench.rows import Subject, Timing, make_rows
+from hetgan_edge.bench.rows import Timed, Timing, make_rows
 from hetgan_edge.bench.tool_output import ran_on_cpu, read_figures
 
 CLASSIC = """
@@ -63,7 +63,7 @@ def test_a_device_that_is_not_ready_is_explained(state, message):
 
 
 def test_the_12_megapixel_projection_counts_halos():
-    subject = Subject(hetgan_edge.open_denoiser("hetgan-mse-25"), "int8-ptq", "family")
+    subject = Timed(hetgan_edge.open_denoiser("hetgan-mse-25"), "int8-ptq", "family")
     (row,) = make_rows([(subject, Timing("phone", "cpu", 1, median_ms=100))])
     # Tiles of 384 advance by 332, so 3000x4000 takes 9 rows of 12.
     assert (row.seconds_12mp, row.ms_per_megapixel) == pytest.approx((10.8, 1e8 / 384**2))

@@ -11,7 +11,7 @@ from torch import nn
 
 import hetgan_edge
 from hetgan_edge.runtime.denoiser import open_bytes
-from hetgan_edge.runtime.onnx_twin import dequantized
+from hetgan_edge.runtime.ort.dequantized import dequantized
 from tests.foreign_files import box_blur, hybrid
 from tests.support import Net, distance, export
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hetgan_edge import InputError
-from hetgan_edge.operations.source import open_source
+from hetgan_edge.export.source import open_source
 from tests.support import distance, execute
 
 pytestmark = pytest.mark.skipif(not find_spec("tensorflow"), reason="TensorFlow is not installed")

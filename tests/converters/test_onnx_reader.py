@@ -7,12 +7,12 @@ from onnx import TensorProto, helper
 from torch import nn
 
 from hetgan_edge import InputError
-from hetgan_edge.converters.onnx_file import load_onnx
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.file import load_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.export.source import open_source
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.graph.ops.resampling import DepthToSpace
-from hetgan_edge.operations.source import open_source
 from tests.converters.single_layers import GLOBAL, LOCAL
 from tests.random_models import BLOCKS, conv, norm, seq
 from tests.support import Net, distance, execute, export, smoother

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.quant.settings import SETTINGS
 from tests.converters.bounds import as_simulated, levels, near_float, pytorch, within
 from tests.converters.single_layers import GLOBAL, LOCAL

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.quant.settings import SETTINGS
 from tests.converters.bounds import as_simulated, levels, near_float, pytorch
 from tests.random_models import BLOCKS, block_names, random_model

@@ -13,12 +13,12 @@ import torch.nn.functional as F
 from torch import nn
 
 from hetgan_edge import InputError, convert, open_denoiser
-from hetgan_edge.converters import keras_file
-from hetgan_edge.converters.onnx_reader import read_onnx
-from hetgan_edge.converters.tflite_reader import read_tflite
-from hetgan_edge.converters.tflite_writer import write_tflite
+from hetgan_edge.converters.readers.keras import file
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.converters.readers.tflite.reader import read_tflite
+from hetgan_edge.converters.writers.tflite.writer import write_tflite
+from hetgan_edge.export.source import open_source
 from hetgan_edge.models.catalogue import bundled_int8
-from hetgan_edge.operations.source import open_source
 from tests.converters.bounds import pytorch
 from tests.converters.single_layers import GLOBAL, LOCAL
 from tests.random_models import BLOCKS, around, conv, seq
@@ -141,7 +141,7 @@ def test_bare_weights_get_the_python_that_converts_their_module(tmp_path):
 
 
 def test_a_keras_file_names_the_extra_and_is_only_for_convert(tmp_path, monkeypatch):
-    monkeypatch.setattr(keras_file, "find_spec", lambda _: None)
+    monkeypatch.setattr(file, "find_spec", lambda _: None)
     (path := tmp_path / "m.keras").touch()
     with pytest.raises(InputError, match=r"pip install \"\.\[tensorflow\]\""):
         open_source(path)

@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from hetgan_edge.cards import DenseLayout, EdgeLayout, HetGANLayout
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.models.edge import Limit
 from hetgan_edge.models.growth import can_grow, grow
-from hetgan_edge.models.symmetry import Ties, make_symmetric
+from hetgan_edge.models.symmetry import TiedWeights, make_symmetric
 from hetgan_edge.models.weights import build_network
 from tests.support import execute, export, randomised
 
@@ -32,7 +32,7 @@ def test_a_symmetric_network_turns_and_mirrors_with_its_input(channels, block):
 
 def test_a_free_weight_gets_the_gradient_of_all_its_copies():
     network, image = small_edge().double(), torch.rand(1, 3, 8, 8).double()
-    ties = Ties(network.parameters())
+    ties = TiedWeights(network.parameters())
     ties.spread()
     (before := network(image).square().sum()).backward()
     ties.gather()

@@ -6,13 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.models.dense import DenseNetwork
 from hetgan_edge.models.hetgan import GRADIENT_GAIN, GradientStem, HetGAN
 from hetgan_edge.models.rounding_noise import random_bytes, roughened
-from hetgan_edge.models.separable import depthwise
 from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.separable import depthwise
 from tests.support import distance, execute, export, exporter_for, photo, randomised, with_noise
 
 

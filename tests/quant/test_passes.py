@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph import ir
 from hetgan_edge.progress import silent
 from hetgan_edge.quant import fine_tuning, passes, ptq, qat, range_search
@@ -57,8 +57,8 @@ def test_a_diverged_fine_tuning_is_dropped_before_it_is_rounded(quantizer, monke
 
 
 def test_a_timid_fine_tuning_replaces_a_bold_one_that_diverged(quantizer, monkeypatch):
-    def fine_tune(graph, _, boldness, __):
-        return ruined(graph) if boldness == 1 else graph
+    def fine_tune(graph, _, rate_scale, __):
+        return ruined(graph) if rate_scale == 1 else graph
 
     monkeypatch.setattr(passes, "fine_tune", fine_tune)
     (proposal,) = passes.FINE_TUNING.propose(quantizer.context, quantizer.context.ranged)

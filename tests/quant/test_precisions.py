@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from hetgan_edge import InputError
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph import ir
 from hetgan_edge.quant import context, fine_tuning, passes, qat
 from hetgan_edge.quant.settings import SETTINGS

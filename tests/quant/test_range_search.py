@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.data.arrays import open_samples
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import NO_NOISE
@@ -19,7 +19,7 @@ from hetgan_edge.quant.gates import with_free_gates, without_flat_tails
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams
 from hetgan_edge.tasks.calibration import Calibration
 from tests.random_models import conv, seq
 from tests.support import Net, denoising, export, save_image
@@ -51,7 +51,7 @@ def searched(graph, clean=None, few=False, unseen=UNSEEN):
 @pytest.mark.parametrize("activation", [nn.Sigmoid(), nn.Tanh(), nn.SiLU(), nn.GELU()], ids=str)
 def test_a_curves_flat_tail_takes_none_of_the_range(activation):
     best, ratio = searched(network(activation, shift=-200))
-    assert ratio < 0.3 and best.grids[best.nodes[0].output].limits[0] > -9
+    assert ratio < 0.3 and best.qparams[best.nodes[0].output].limits[0] > -9
 
 
 def test_a_tail_that_another_layer_reads_is_kept():
@@ -77,7 +77,7 @@ def test_few_images_get_headroom_where_it_costs_next_to_nothing():
     graph = read_onnx(export(Net(lambda m, x: x + m.body(x), body=body)), "deep")
 
     def scale(clean, few):
-        return searched(graph, clean, few, PATCHES)[0].grids[graph.nodes[1].output].scale
+        return searched(graph, clean, few, PATCHES)[0].qparams[graph.nodes[1].output].scale
 
     far, exact = torch.zeros_like(PATCHES), execute.run(graph, PATCHES).clamp(0, 1)
     np.testing.assert_allclose(scale(far, True) / scale(far, False), 1.3, rtol=1e-5)
@@ -98,12 +98,12 @@ def test_a_stream_on_one_scale_sums_without_rounding(limit):
     blocks[0].weight.data *= 0.3
     graph = read_onnx(export(Net(forward, head=head, blocks=blocks, tail=conv(8, 3))), "stream")
     observed = observe(graph, PATCHES)
-    apart = ptq.with_integer_nodes(choose_grids(graph, observed, 0), graph.shapes)
-    exact = with_exact_sums(apart, fixed_grids(graph, observed))
-    grids = [exact.grids[node.output] for node in exact.nodes[:-1]]
-    assert len({grid.scale for grid in grids}) == 1
-    assert all(np.abs(grid.limits).max() < limit + grid.scale for grid in grids)
-    assert with_exact_sums(exact, fixed_grids(graph, observed)) is None
+    apart = ptq.with_integer_nodes(choose_qparams(graph, observed, 0), graph.shapes)
+    exact = with_exact_sums(apart, fixed_qparams(graph, observed))
+    qparams = [exact.qparams[node.output] for node in exact.nodes[:-1]]
+    assert len({params.scale for params in qparams}) == 1
+    assert all(np.abs(params.limits).max() < limit + params.scale for params in qparams)
+    assert with_exact_sums(exact, fixed_qparams(graph, observed)) is None
 
 
 def test_qat_is_judged_on_images_that_it_did_not_train_on(tmp_path):

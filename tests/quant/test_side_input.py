@@ -7,12 +7,12 @@ import pytest
 import torch
 from torch import nn
 
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.ops.resampling import DepthToSpace
 from hetgan_edge.quant import fine_tuning, ptq, qat
 from hetgan_edge.quant.observe import observe
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.quant.side_input import with_side_input
 from tests.random_models import conv, seq
@@ -38,7 +38,7 @@ def upscaler(block=1, activation=None, forward=lambda m, x: m.body(x), fill="zer
 
 
 def ranged(graph):
-    return ptq.with_integer_nodes(choose_grids(graph, observe(graph, PATCHES), 0), graph.shapes)
+    return ptq.with_integer_nodes(choose_qparams(graph, observe(graph, PATCHES), 0), graph.shapes)
 
 
 @pytest.mark.parametrize("block", [1, 2])
@@ -60,12 +60,12 @@ def test_the_copy_stays_exact_through_rounding_and_both_stages_of_qat(monkeypatc
     batch = PATCHES, execute.run(graph, PATCHES).clamp(0, 1)
     tuned = fine_tuning.fine_tune(with_side_input(ranged(graph), PATCHES), lambda _: batch)
     rounded = ptq.fitted_weights(tuned, tuned.shapes, PATCHES, clipped=True)
-    fixed = fixed_grids(graph, observe(graph, PATCHES))
+    fixed = fixed_qparams(graph, observe(graph, PATCHES))
     trained = qat.train_quantized(rounded, fixed, lambda _: batch)
     (name,) = (node.output for node in trained.nodes if node.frozen)
-    grid, copy = trained.grids[name], ir.Graph(3, trained.input, (trained.producers[name],))
-    steps = execute.run(replace(copy, grids=trained.grids), UNSEEN) / grid.scale
-    assert torch.equal((steps[:, :3] + grid.zero_point + 128).round(), (UNSEEN * 255).round())
+    params, copy = trained.qparams[name], ir.Graph(3, trained.input, (trained.producers[name],))
+    steps = execute.run(replace(copy, qparams=trained.qparams), UNSEEN) / params.scale
+    assert torch.equal((steps[:, :3] + params.zero_point + 128).round(), (UNSEEN * 255).round())
 
 
 def test_it_is_left_out_where_the_features_are_padded_to_another_size():
@@ -101,4 +101,4 @@ def test_what_follows_the_last_shuffle_is_folded_into_the_convolution_before_it(
     graph = read_onnx(export(model), "upscaler")
     assert [type(node.op) for node in graph.nodes] == [ir.Conv, ir.Conv, DepthToSpace]
     torch.testing.assert_close(execute.run(graph, UNSEEN), model(UNSEEN), atol=1e-5, rtol=0)
-    assert ranged(graph).grids[graph.nodes[1].output] == ir.PIXEL_GRID
+    assert ranged(graph).qparams[graph.nodes[1].output] == ir.PIXEL_QPARAMS

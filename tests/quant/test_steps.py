@@ -11,18 +11,18 @@ from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.export.source import open_source
 from hetgan_edge.graph import execute, ir
-from hetgan_edge.operations.source import open_source
+from hetgan_edge.graph.saturation import room
 from hetgan_edge.quant import descent, fine_tuning, ptq, qat
+from hetgan_edge.quant.duplicates import duplicate_channels
 from hetgan_edge.quant.equalise import equalise
 from hetgan_edge.quant.observe import observe
 from hetgan_edge.quant.passes import SPLIT_CLIPPED
-from hetgan_edge.quant.ranges import choose_grids, fixed_grids
+from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams
 from hetgan_edge.quant.residual import split_residual
-from hetgan_edge.quant.saturation import room
 from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.quant.twins import twin_channels
 from tests.random_models import conv, random_model, seq
 from tests.support import Net, export, exporter_for, save_image, smoother
 
@@ -43,7 +43,7 @@ def lopsided():
 
 
 def ranged(graph, observed):
-    return ptq.with_integer_nodes(choose_grids(graph, observed, 0), graph.shapes)
+    return ptq.with_integer_nodes(choose_qparams(graph, observed, 0), graph.shapes)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 4, 5, 7])
@@ -97,10 +97,10 @@ def test_no_sum_falls_halfway_between_two_steps():
         ir.Node(same, ("sum",), "out"),
     )
     graph, ramp = ir.Graph(3, "image", nodes), torch.linspace(0, 1, 192).view(1, 3, 8, 8)
-    grids = ranged(graph, observe(graph, ramp)).grids
+    qparams = ranged(graph, observe(graph, ramp)).qparams
     levels = np.arange(256)
-    sums = levels[:, None] * grids["image"].scale + levels * grids["copy"].scale
-    assert np.abs(sums / grids["sum"].scale % 1 - 0.5).min() > 1e-4
+    sums = levels[:, None] * qparams["image"].scale + levels * qparams["copy"].scale
+    assert np.abs(sums / qparams["sum"].scale % 1 - 0.5).min() > 1e-4
 
 
 def test_twin_channels_round_finer_and_only_where_they_cost_little():
@@ -119,10 +119,10 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
 
     graph, observed = network(1)
     held_out, coarse = ptq.HeldOut.of(graph, UNSEEN), ranged(graph, observed)
-    twinned = twin_channels(coarse, observed)
+    twinned = duplicate_channels(coarse, observed)
     assert held_out.error(twinned) < held_out.error(coarse) / 10
     graph, observed = network(0)
-    assert twin_channels(ranged(graph, observed), observed) is None
+    assert duplicate_channels(ranged(graph, observed), observed) is None
 
 
 def test_fine_tuning_rounds_better_and_takes_smaller_steps_when_less_bold(lopsided, monkeypatch):
@@ -142,12 +142,12 @@ def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, mo
     start = ptq.nearest_weights(ranged(*equalise(lopsided, observed)), lopsided.shapes)
     batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
     trained, again = (
-        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: batch)
+        qat.train_quantized(start, fixed_qparams(lopsided, observed), lambda _: batch)
         for _ in range(2)
     )
     assert held_out.error(trained) == held_out.error(again) < 0.9 * held_out.error(start)
-    assert trained.grids != start.grids
-    assert trained.grids[trained.output] == ir.PIXEL_GRID
+    assert trained.qparams != start.qparams
+    assert trained.qparams[trained.output] == ir.PIXEL_QPARAMS
 
     files = replace(exporter_for(lopsided)(SETTINGS["int8-minmax"]), graph=trained)
     interpreter = Interpreter(model_content=files.contents("tflite"))
@@ -157,7 +157,7 @@ def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, mo
         for t in onnx.load_from_string(files.contents("onnx")).graph.initializer
     ]
     for node in trained.nodes[:-1]:
-        integers, scale = node.op.integers(), trained.grids[node.output].scale
+        integers, scale = node.op.integers(), trained.qparams[node.output].scale
         (kernel,) = (
             t
             for t in details
@@ -247,4 +247,4 @@ def test_qat_keeps_all_its_tensors_on_the_gpu(lopsided, monkeypatch):
     with pytest.raises(NotImplementedError, match="copy out of meta"):
         fine_tuning.fine_tune(start, lambda _: batch)
     with pytest.raises(NotImplementedError, match="copy out of meta"):
-        qat.train_quantized(start, fixed_grids(lopsided, observed), lambda _: batch)
+        qat.train_quantized(start, fixed_qparams(lopsided, observed), lambda _: batch)

@@ -4,9 +4,9 @@ import pytest
 from scipy.ndimage import uniform_filter
 
 import hetgan_edge
+from hetgan_edge.bench.float_ends import with_float_ends
 from hetgan_edge.runtime.backends import refused_by_gpu_table
 from hetgan_edge.runtime.denoiser import open_bytes
-from hetgan_edge.runtime.float_ends import with_float_ends
 from tests.foreign_files import box_blur, hybrid, mirror_padded
 from tests.support import Net, distance, export, photo, smoother, with_noise
 

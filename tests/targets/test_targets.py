@@ -11,12 +11,12 @@ from ai_edge_litert import schema_py_generated as schema
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.converters.onnx_reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.data.noise import SensorNoise
-from hetgan_edge.operations.exporter import Exporter
-from hetgan_edge.operations.recognition import as_it_is
-from hetgan_edge.operations.source import open_source
-from hetgan_edge.operations.target_export import for_apps, for_target
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.fitting import for_apps, for_target
+from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.source import open_source
 from hetgan_edge.progress import silent
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.targets import catalogue
@@ -148,5 +148,5 @@ def test_a_raw_model_for_ethos_has_16_bit_ends_and_no_floats(tmp_path, clamp):
     planes = np.random.default_rng(0).uniform(-0.01, 0.3, (20, 24, 4)).astype(np.float32)
     error = np.abs(denoiser(planes) - usual.candidate("tflite").denoiser(planes))
     # A few inputs round to the neighbouring 8-bit step. The rest differ by 16-bit rounding.
-    step = max(grid.scale for grid in usual.graph.grids.values())
+    step = max(params.scale for params in usual.graph.qparams.values())
     assert error.max() <= 2 * step + 2**-14 and np.median(error) < 2**-14

@@ -7,14 +7,15 @@ import torch
 
 import hetgan_edge
 from hetgan_edge import InputError
+from hetgan_edge.api import distill
 from hetgan_edge.cards import EdgeLayout, TeacherRecord
 from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.data.patch_workers import PatchWorkers
 from hetgan_edge.data.patches import Patches
+from hetgan_edge.distillation import students
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.pruning import can_prune, prune, with_contrast
-from hetgan_edge.operations import against_teacher, distill, students
 from hetgan_edge.quant import context
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Stage

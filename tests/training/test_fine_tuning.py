@@ -18,7 +18,7 @@ from hetgan_edge.models.catalogue import read_weights_card
 from hetgan_edge.models.edge import Edge
 from hetgan_edge.models.hetgan import HetGAN
 from hetgan_edge.training import loop
-from hetgan_edge.training.held_out import HeldOut
+from hetgan_edge.training.held_out import HeldOutImages
 from hetgan_edge.training.learner import Learner
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Stage, load_recipe
@@ -73,7 +73,7 @@ def test_a_fine_tune_gives_its_score_before_and_after(cli, recipe, clean, tmp_pa
 def test_the_held_out_score_counts_every_part_of_the_noise_by_its_share(tmp_path):
     save_image(tmp_path / "grey.png", np.full((160, 160), 128, np.uint8))
     parts = [Part(share=n, noise=GaussianNoise(sigma=s)) for n, s in ((3, 25.5), (1, 2.55))]
-    held_out = HeldOut(list_samples(tmp_path), 3, MixedNoise(parts=parts), CPU)
+    held_out = HeldOutImages(list_samples(tmp_path), 3, MixedNoise(parts=parts), CPU)
     assert held_out.psnr(torch.nn.Identity()) == pytest.approx(0.75 * 20 + 0.25 * 40, abs=0.1)
 
 
@@ -165,7 +165,7 @@ def test_rounding_noise_stays_on_when_the_norms_are_frozen(clean, family, frozen
     torch.nn.init.normal_(network.last.weight)
     stage = Stage(steps=1, rate=1e-30, rounding_noise=4, **frozen)
     learner, batch = Learner(network, 3, stage, Machine(CPU, False)), torch.rand(2, 3, 8, 8)
-    held_out = HeldOut(list_samples(clean)[:1], 3, GaussianNoise(), CPU)
+    held_out = HeldOutImages(list_samples(clean)[:1], 3, GaussianNoise(), CPU)
     statistics = [buffer.clone() for buffer in network.buffers()]
     losses, scores = set(), set()
     for _ in range(3):

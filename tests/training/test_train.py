@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hetgan_edge
 from hetgan_edge import InputError, load_network, train
-from hetgan_edge.models.symmetry import Ties
+from hetgan_edge.models.symmetry import TiedWeights
 from hetgan_edge.training import loop, losses
 from hetgan_edge.training.recipe import RECIPES, load_recipe
 from tests.training.runs import changed, stop_at
@@ -180,7 +180,7 @@ def test_an_edge_run_stays_symmetric_and_resumes_exactly(recipe, clean, tmp_path
     path = recipe("steps = 14; symmetric = true", model=EDGE + '[noise]\nkind = "camera"\n')
     whole = train(path, clean, tmp_path / "whole")
     network = load_network(whole.weights)
-    assert network.last.weight.any() and Ties(network.parameters()).hold()
+    assert network.last.weight.any() and TiedWeights(network.parameters()).hold()
     with pytest.raises(KeyboardInterrupt):
         train(path, clean, tmp_path / "broken", progress=stop_at(11))
     assert not changed(whole.weights, train(path, clean, tmp_path / "broken", resume=True).weights)

@@ -16,8 +16,8 @@ from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.quant import fine_tuning, qat
 from hetgan_edge.runtime.denoiser import open_bytes
 from hetgan_edge.tasks.upscale import Upscale
+from hetgan_edge.validation.conditions import evaluate_conditions
 from hetgan_edge.validation.gate import Gate, Limits
-from hetgan_edge.validation.parts import evaluate_parts
 from hetgan_edge.validation.protocols import open_images
 from hetgan_edge.validation.tally import Candidate
 from tests.foreign_files import box_blur
@@ -33,7 +33,7 @@ def broken_rules(reference, other, folder, task=None, budget=0.1):
         for setting, f in (("fp32", reference), ("int8", other))
     ]
     task = task(candidates[0].denoiser.engine.signature) if task else denoising(GaussianNoise())
-    parts = evaluate_parts(candidates, open_images(folder), task)
+    parts = evaluate_conditions(candidates, open_images(folder), task)
     return {check.rule for check in Gate(Limits(psnr=budget)).checks(parts) if not check.passed}
 
 

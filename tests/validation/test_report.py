@@ -10,8 +10,8 @@ from torch import nn
 import hetgan_edge
 from hetgan_edge.quant import context
 from hetgan_edge.quant.gates import with_free_gates
-from hetgan_edge.validation import plot
 from hetgan_edge.validation.crops import CROP_SIDE, furthest_apart, most_textured
+from hetgan_edge.validation.report import plot
 from tests.support import Net, export, smoother
 
 

@@ -8,18 +8,18 @@ import numpy as np
 from hetgan_edge.graph.ops.rules import (
     MOVES,
     PINNED,
-    Grid,
     Ids,
     IntegerForm,
     Operator,
     Pair,
+    QParams,
     ScaleRatio,
     Shape,
     Ties,
     channel_by_channel,
 )
 
-SIGMOID_GRID = Grid(1 / 256, -128)
+SIGMOID_QPARAMS = QParams(1 / 256, -128)
 
 
 class _EachValue(Operator):
@@ -80,14 +80,14 @@ class LeakyRelu(_EachValue):
         return IntegerForm(ScaleRatio(1 / (200 * self.slope), 64.0, whole_at=256 * self.slope))
 
 
-CurveKind = Literal["sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "exp", "sqrt", "reciprocal"]
+ActivationKind = Literal["sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "exp", "sqrt", "reciprocal"]
 
 
 @dataclass(frozen=True)
-class Curve(_EachValue):
+class Activation(_EachValue):
     """A function of one value that is not linear on either side of zero."""
 
-    kind: CurveKind
+    kind: ActivationKind
 
     def ties(self, inputs: list[Ids], output: Ids) -> Ties:
         return [(inputs[0], PINNED), (output, PINNED)]
@@ -95,9 +95,9 @@ class Curve(_EachValue):
     def integer_form(self) -> IntegerForm | None:
         match self.kind:
             case "sigmoid":
-                return IntegerForm(output=SIGMOID_GRID)
+                return IntegerForm(output=SIGMOID_QPARAMS)
             case "tanh":
-                return IntegerForm(output=Grid(1 / 128, 0))
+                return IntegerForm(output=QParams(1 / 128, 0))
             case "elu" | "gelu" | "gelu_tanh":
                 return IntegerForm()
             case "exp" | "sqrt" | "reciprocal":
@@ -126,4 +126,4 @@ class Concat(Operator):
         return MOVES
 
 
-Pointwise = Arithmetic | Clip | LeakyRelu | Curve | Concat
+Pointwise = Arithmetic | Clip | LeakyRelu | Activation | Concat

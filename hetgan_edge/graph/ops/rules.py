@@ -38,7 +38,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Grid:
+class QParams:
     """A tensor's type and quantization parameters: `q` stands for `scale * (q - zero_point)`."""
 
     scale: float
@@ -81,7 +81,7 @@ class IntegerForm:
 
     ratio: ScaleRatio | None = None
     moves: bool = False
-    output: Grid | None = None
+    output: QParams | None = None
 
 
 MOVES = IntegerForm(ScaleRatio(2.0**-7, 64.0), moves=True)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hetgan_edge.cards import Fill
 from hetgan_edge.graph.ops.rules import (
     Array,
     Ids,
@@ -18,6 +17,7 @@ from hetgan_edge.graph.ops.rules import (
     Shape,
     Ties,
 )
+from hetgan_edge.signature import Fill
 
 NUMPY_FILLS: dict[Fill, Any] = {
     "zeros": "constant",

@@ -1,0 +1,110 @@
+"""`bench`: how fast files run, here or on a device, each beside its float form."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hetgan_edge.bench.adb import AdbOptions, time_over_adb
+from hetgan_edge.bench.host import time_on_host
+from hetgan_edge.bench.rows import BenchRow, Timed, make_rows
+from hetgan_edge.bench.ssh import time_over_ssh
+from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.models.catalogue import is_bundled
+from hetgan_edge.options import Model, as_list, is_exported, setting_of
+from hetgan_edge.progress import Progress, silent
+from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser, open_bytes, thread_count
+
+PHONE_THREADS = (1, 2, 4)
+
+
+def benchmark(
+    models: "Model | Sequence[Model]" = DEFAULT_MODEL,
+    device: str = "host",
+    *,
+    threads: int | Sequence[int] | None = None,
+    runs: int = 10,
+    binary: str | Path | None = None,
+    download: bool = False,
+    gpu: bool = True,
+    flags: Sequence[str] = (),
+    python: str = "python3",
+    remote_dir: str | None = None,
+    timeout: float = 600,
+    progress: Progress = silent,
+) -> list[BenchRow]:
+    """Time one tile of each model on `host`, `adb[:SERIAL]` or `ssh:HOST`.
+
+    `binary`, `download`, `gpu` and `flags` are for adb, and `python` for ssh.
+    """
+    kind, _, address = device.partition(":")
+    if kind not in ("adb", "ssh") and device != "host":
+        raise InputError(f"{device!r} is not a device; expected host, adb[:SERIAL] or ssh:HOST")
+    if kind != "adb" and (binary or download or flags):
+        raise InputError("--binary, --download and --flag go with --device adb")
+    if runs < 1 or not 0 < timeout < 1e6:
+        raise InputError("--runs and --timeout must be above 0")
+    counts = [thread_count(n) for n in ([threads] if isinstance(threads, int) else threads or ())]
+    progress("Reading the models", 0.0)
+    subjects = _with_floats([subject for model in as_list(models) for subject in _subjects(model)])
+    if kind == "adb":
+        options = AdbOptions(Path(binary) if binary else None, download, gpu, flags)
+        parent = remote_dir or "/data/local/tmp"
+        timings = time_over_adb(
+            address, subjects, counts or PHONE_THREADS, runs, options, parent, timeout, progress
+        )
+    elif kind == "ssh":
+        timings = time_over_ssh(
+            address,
+            subjects,
+            counts or [None],
+            runs,
+            python,
+            remote_dir or "/tmp",
+            timeout,
+            progress,
+        )
+    else:
+        timings = time_on_host(subjects, counts or [thread_count(None)], runs, progress)
+    return make_rows(timings)
+
+
+def _subject(denoiser: Denoiser) -> Timed:
+    card = denoiser.engine.card
+    family = f"{card.source_sha256} {card.tile}" if card else denoiser.sha256
+    return Timed(denoiser, setting_of(denoiser.engine), family)
+
+
+def _subjects(model: Model) -> Iterator[Timed]:
+    if isinstance(model, str | Path) and (is_bundled(model) or is_exported(model)):
+        yield _subject(load_denoiser(model))
+        return
+    from hetgan_edge.export.exporter import export_float_and_int8
+
+    for export in export_float_and_int8(model):
+        yield _subject(export.candidate("tflite").denoiser)
+
+
+def _with_floats(subjects: list[Timed]) -> list[Timed]:
+    have = {(subject.family, subject.suffix) for subject in subjects if subject.setting == "fp32"}
+    complete = []
+    for subject in subjects:
+        if (subject.family, subject.suffix) not in have:
+            have.add((subject.family, subject.suffix))
+            try:
+                complete.append(replace(subject, denoiser=_float_twin(subject), setting="fp32"))
+            except InputError as error:
+                subject = replace(subject, note=f"has no float form to compare with: {error}")
+        complete.append(subject)
+    return complete
+
+
+def _float_twin(subject: Timed) -> Denoiser:
+    denoiser, card = subject.denoiser, subject.denoiser.engine.card
+    name = f"{card.name if card else Path(denoiser.name).stem}.fp32{subject.suffix}"
+    with blaming(name, "cannot be made"):
+        if subject.suffix == ".tflite":
+            return open_bytes(dequantized.dequantized(denoiser.data, denoiser.name), name)
+        from hetgan_edge.runtime.ort import dequantized
+
+        return open_bytes(dequantized.dequantized(denoiser.data), name)

@@ -1,0 +1,1 @@
+"""Each kind of source as a `Graph`. The files beside the formats' folders serve them all."""

@@ -1,0 +1,139 @@
+"""Builds a `Graph` while a reader traces a model at one size. It knows no file format."""
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hetgan_edge.converters.readers.views import (
+    NCHW,
+    NHWC,
+    Axes,
+    Image,
+    UnsupportedError,
+    pick,
+    recognise,
+    require,
+    to_nchw,
+)
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.layout import ImageLayout
+from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.ops.resampling import Coordinates, Stretch
+from hetgan_edge.graph.passes.simplify import simplify
+
+MOST_CHANNELS = 4096
+WIDEST_SPACING = 1024
+
+# The ways in which a rearranged value of each rank may hold an image, likeliest first.
+LAYOUTS: dict[int, list[Axes]] = {
+    4: [NCHW, NHWC],
+    3: [(1, 2, 3), (2, 3, 1), (0, 1, 2)],
+    2: [(0, 1)],
+    1: [(1,)],
+}
+REARRANGED = "its input is rearranged in a way that is not a shuffle, split, crop or repeat"
+
+
+class Builder:
+    """`label` is the user's name for the layer that is being read."""
+
+    def __init__(self, channels: int, size: ir.Pair) -> None:
+        self.input = Image("input", (1, channels, *size))
+        self.label = ""
+        self.nodes: dict[str, ir.Node] = {}
+        self.shapes = {"input": ir.Shape(channels, 1.0)}
+        self._images = {"input": self.input}
+        self._plain: WeakKeyDictionary[Image, dict[Axes, Image]] = WeakKeyDictionary()
+
+    def emit(self, op: ir.Op, *inputs: Image, clamp: ir.Clamp = ir.UNCLAMPED) -> Image:
+        """Apply `op` to values that are in NCHW order."""
+        images = [self.plain(image) for image in inputs]
+        if isinstance(op, ir.Conv):
+            finite = np.isfinite(op.weight).all() and np.isfinite(op.bias).all()
+            require(finite, "it has NaN or infinite weights")
+        shape = op.shape([self.shapes[image.tensor] for image in images])
+        size = op.size([image.size for image in images], self.input.size)
+        if size is None or min(size) < 1:
+            sizes = " and ".join("{}x{}".format(*image.size) for image in images)
+            raise UnsupportedError(f"it does not fit its input of {sizes}")
+        require(0 < shape.channels <= MOST_CHANNELS, f"it has {shape.channels} channels")
+        require(shape.spacing >= 1 / 8, "it enlarges the image more than eight times")
+        require(shape.pooled or shape.spacing <= WIDEST_SPACING, "it shrinks the image too far")
+        name = f"{len(self.nodes)}:{self.label}"
+        sources = tuple(image.tensor for image in images)
+        self.nodes[name] = ir.Node(op, sources, name, clamp, layers=(self.label,))
+        self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
+        return self._images[name]
+
+    def inputs(self, layout: ImageLayout) -> dict[str, Image]:
+        """The model's inputs by name, each with its dimensions in the model's own order."""
+        images, first = {}, 0
+        for each in layout.inputs:
+            self.label, axes = each.name, NCHW if layout.channels_first else NHWC
+            image = self.emit(Take(each, first), self.input) if layout.inputs[1:] else self.input
+            if each.uniform:
+                shape = layout.uniform_shapes[each.name]
+                fitting: list[Axes] = [axes, NCHW, NHWC, (0, 1), (1,), ()]
+                axes = next(order for order in fitting if replace(image, axes=order).shape == shape)
+            images[each.name], first = replace(image, axes=axes), first + each.channels
+        return images
+
+    def chain(self, ops: list[ir.Op], image: Image) -> Image:
+        for op in ops:
+            image = self.emit(op, image)
+        return image
+
+    def stretch(self, image: Image, size: ir.Pair, coordinates: Coordinates) -> Image:
+        spacing = self.input.size[0] // size[0]
+        fits = (size[0] * spacing, size[1] * spacing) == self.input.size
+        require(fits, "it must resize by a whole factor, or to a whole fraction of the image")
+        return self.emit(Stretch(spacing, coordinates), image)
+
+    def unstretched(self, image: Image) -> Image:
+        """The pooled tensor that `image` repeats, or else `image`."""
+        node = self.nodes.get(image.tensor)
+        if node and isinstance(node.op, Stretch) and self.shapes[node.inputs[0]].pooled:
+            return self._images[node.inputs[0]]
+        return image
+
+    def plain(self, image: Image, axes: Axes = NCHW) -> Image:
+        """`image`, whose dimensions are taken to be `axes`, as an NCHW tensor of its own."""
+        base = self._images[image.tensor]
+        if image.view is None and image.axes == axes:
+            return base
+        known = self._plain.setdefault(image, {})
+        if axes not in known:
+            view = to_nchw(image.positions(), axes)
+            first = view[:, :, :1, :1]
+            if self.shapes[base.tensor].pooled and view.size > first.size:
+                require(len(view) == 1 and (view == first).all(), REARRANGED)
+                picked = self.chain(pick(first.ravel(), base.channels), base)
+                known[axes] = self.stretch(picked, (view.shape[2], view.shape[3]), "half_pixel")
+            elif (ops := recognise(view, base.nchw)) is not None:
+                known[axes] = self.chain(ops, base)
+            else:
+                raise UnsupportedError(REARRANGED)
+        return known[axes]
+
+    def planes(self, image: Image) -> tuple[Image, Axes]:
+        """`image` as an NCHW tensor of its own, and the layout that it turned out to have."""
+        for axes in [image.axes] if image.view is None else LAYOUTS.get(image.view.ndim, []):
+            try:
+                return self.plain(image, axes), axes
+            except UnsupportedError:
+                continue
+        raise UnsupportedError(REARRANGED)
+
+    def finish(self, output: Image) -> ir.Graph:
+        """The simplified graph that gives `output`."""
+        output, axes = self.planes(output)
+        require(axes in (NCHW, NHWC), "its output is not an image")
+        require(output is not self.input, "it returns its input")
+        nodes = list(self.nodes.values())[: list(self.nodes).index(output.tensor) + 1]
+        graph = ir.Graph(self.input.channels, self.input.tensor, tuple(nodes))
+        for name, each in graph.inputs.items():
+            require(name in graph.pruned().shapes, f"it never reads its input {each.name!r}")
+        reason = "it turns {}x{} pixels into {}x{}".format(*self.input.size, *output.size)
+        require(graph.sizes(self.input.size), reason)
+        return simplify(graph, self.input.size)

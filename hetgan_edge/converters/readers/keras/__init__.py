@@ -1,0 +1,1 @@
+"""Keras models and SavedModels, by way of TensorFlow's converter."""

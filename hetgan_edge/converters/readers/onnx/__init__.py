@@ -1,0 +1,1 @@
+"""The tracer of ONNX models, which every other reader ends in."""

@@ -1,0 +1,102 @@
+"""ONNX's resizing and pixel shuffles."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hetgan_edge.converters.readers import layers
+from hetgan_edge.converters.readers.onnx.call import Call, Reader
+from hetgan_edge.converters.readers.views import Image, pick, repeat_pixels, require
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.resampling import Coordinates, DepthToSpace, Enlarge, SpaceToDepth
+
+LARGEST_FACTOR = 32
+
+COORDINATES: dict[bytes, Coordinates] = {
+    b"half_pixel": "half_pixel",
+    b"pytorch_half_pixel": "half_pixel",
+    b"asymmetric": "asymmetric",
+    b"align_corners": "align_corners",
+}
+
+
+def _resize(call: Call) -> Image:
+    image, axes = call.planes()
+    named = np.array(axes)[call.get("axes", slice(None))]
+    shape, scales = np.array(image.nchw, float), call.constant(2, np.empty(0))
+    shape[named] = shape[named] * scales if scales.size else call.constant(3)
+    whole = np.allclose(shape, shape.round(), rtol=0, atol=1e-3) and shape.min() >= 1
+    require(whole and tuple(shape[:2]) == image.nchw[:2], "it must give whole rows and columns")
+    size = round(shape[2]), round(shape[3])
+    if size != image.size:
+        image = _resized(call, image, size, by_factor=bool(scales.size))
+    return replace(image, axes=axes)
+
+
+def _resized(call: Call, image: Image, size: ir.Pair, by_factor: bool) -> Image:
+    builder, mode = call.builder, call.get("mode", b"nearest")
+    shape = builder.shapes[image.tensor]
+    if shape.pooled:
+        return builder.stretch(image, size, "half_pixel")
+    name = call.get("coordinate_transformation_mode", b"half_pixel")
+    require(name in COORDINATES, f"its coordinates are {name.decode()}")
+    coordinates = COORDINATES[name]
+    up, down = _factor(size, image.size), _factor(image.size, size)
+    require(not call.get("antialias"), "it is antialiased")
+    if mode == b"nearest":
+        rounding = call.get("nearest_mode", b"round_prefer_floor")
+        floors = (coordinates, rounding) == ("asymmetric", b"floor")
+        if down and floors:
+            return layers.filtered(builder, image, np.ones((1, 1)), down, (0, 0), (0, 0))
+        require(up, "nearest resizing must be by a whole factor")
+        centred = coordinates == "half_pixel" and rounding.startswith(b"round")
+        halves = (coordinates, rounding, up) == ("asymmetric", b"round_prefer_floor", 2)
+        require(floors or centred or halves, "its coordinate mode does not repeat each pixel")
+        return builder.emit(repeat_pixels(image.channels, up), image)
+    if mode == b"cubic":
+        plain = coordinates == "half_pixel" and not call.get("exclude_outside")
+        require(0 < up <= 8 and plain, "bicubic resizing must enlarge by 2 to 8, corners unaligned")
+        return layers.bicubic(builder, image, up, call.get("cubic_coeff_a", -0.75))
+    if down and coordinates == "half_pixel":
+        # Each sample falls on one pixel, or halfway between two.
+        taps = 1.0 * (np.abs(np.arange(down) - (down - 1) / 2) < 1)
+        kernel = np.outer(taps, taps) / taps.sum() ** 2
+        return layers.filtered(builder, image, kernel, down, (0, 0), (0, 0))
+    # A size that is asked for may be a whole multiple of the input's only by chance.
+    spacing = _factor(builder.input.size, size)
+    if up and (by_factor or not spacing or shape.spacing == spacing * up):
+        return builder.emit(Enlarge(up, coordinates), image)
+    return builder.stretch(image, size, coordinates)
+
+
+def _factor(large: ir.Pair, small: ir.Pair) -> int:
+    """How many times `small` goes into `large` on both sides, or 0."""
+    factor = large[0] // small[0]
+    whole = (small[0] * factor, small[1] * factor) == large
+    return factor if whole and factor <= LARGEST_FACTOR else 0
+
+
+def _depth_to_space(call: Call) -> Image:
+    image, block = call.builder.plain(call.image()), call.get("blocksize")
+    require(block > 0 and image.channels % block**2 == 0, "its block does not divide its channels")
+    order = np.arange(image.channels)
+    if call.get("mode") == b"CRD":
+        order = order.reshape(-1, block**2).T.ravel()
+    return call.builder.chain([*pick(order, image.channels), DepthToSpace(block)], image)
+
+
+def _space_to_depth(call: Call) -> Image:
+    block = call.get("blocksize")
+    require(block > 0, "its block must be positive")
+    image = call.builder.emit(SpaceToDepth(block), call.image())
+    if call.get("mode") != b"CRD":
+        return image
+    order = np.arange(image.channels).reshape(block**2, -1).T.ravel()
+    return call.builder.chain(pick(order, image.channels), image)
+
+
+READERS: dict[str, Reader] = {
+    "Resize": _resize,
+    "DepthToSpace": _depth_to_space,
+    "SpaceToDepth": _space_to_depth,
+}

@@ -1,0 +1,195 @@
+"""One pass over an ONNX model's nodes, which goes on past a failure so as to find them all."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from hetgan_edge.converters.readers import layers
+from hetgan_edge.converters.readers.builder import Builder
+from hetgan_edge.converters.readers.onnx import pointwise, resampling, statistics, windows
+from hetgan_edge.converters.readers.onnx.call import Call, TooLargeError, evaluate
+from hetgan_edge.converters.readers.onnx.file import opset
+from hetgan_edge.converters.readers.onnx.gelu import GeluFinder
+from hetgan_edge.converters.readers.onnx.statistics import ONE_SIDE, REDUCTIONS, HalfReduced
+from hetgan_edge.converters.readers.refusals import NOT_SUPPORTED, Refusal, refuse
+from hetgan_edge.converters.readers.views import Image, UnsupportedError, require
+from hetgan_edge.errors import InputError
+from hetgan_edge.graph.ir import Graph, Pair
+from hetgan_edge.graph.layout import ImageLayout
+from hetgan_edge.graph.ops.pointwise import Activation
+
+READERS = pointwise.READERS | windows.READERS | resampling.READERS | statistics.READERS
+VIEWS = {
+    *"Reshape Transpose Squeeze Unsqueeze Flatten Expand Tile".split(),
+    *"Slice Split Gather GatherND".split(),
+}
+STRUCTURE = {"SplitToSequence", "SequenceAt", "If"}
+COPIES = {"Identity", "Dropout", "Cast", "CastLike"}
+# Operators that are evaluated on constants. None of them loops.
+FOLDABLE = {
+    *(pointwise.READERS.keys() | REDUCTIONS.keys() | VIEWS | COPIES),
+    *"Constant ConstantOfShape Shape Size Range Mod Floor Ceil Equal Less Greater".split(),
+    *"LessOrEqual GreaterOrEqual Not And Or Where Pad ReduceL2 ReduceProd".split(),
+}
+# Not supported, but known to give their input's shape, so the layers after them can be checked.
+SHAPE_KEEPING = {*"Erf Log Sin Cos Softmax LogSoftmax Softplus Softsign Selu Mish Sign LRN".split()}
+
+FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
+
+BAKED_SIZE = (
+    "the size that the model was exported at is baked into it, though the input takes any size; "
+    "export with a static input, or compute sizes without int()"
+)
+
+
+class Trace:
+    """`skipped_padding` says whether a pad added nothing, as it might not at another size."""
+
+    def __init__(self, model: onnx.ModelProto, image: ImageLayout, probe: Pair) -> None:
+        self.model, self.opset = model, opset(model)
+        self.dynamic, self.skipped_padding = None in image.size, False
+        self.builder = Builder(
+            image.channels, (image.size[0] or probe[0], image.size[1] or probe[1])
+        )
+        self.values: dict[str, Any] = dict(self.builder.inputs(image))
+        # The refusals that each value comes from. One whose shape is lost is not in `values`.
+        self.faults: dict[str, dict[Refusal, None]] = {}
+        self.gelus, self.readers = GeluFinder(), Counter(_reads(model.graph))
+
+    def graph(self, source: object) -> Graph:
+        output = self.model.graph.output[0].name
+        self._follow(self.model.graph, source)
+        if self.faults.get(output):
+            raise refuse(source, self.faults[output])
+        try:
+            require(isinstance(self.values[output], Image), "its output is not an image")
+            return self.builder.finish(self.values[output])
+        except UnsupportedError as error:
+            raise InputError(f"{source}: not an image-to-image model: {error}") from error
+
+    def _follow(self, graph: onnx.GraphProto, source: object) -> None:
+        self.values |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        for node in graph.node:
+            condition = self.values.get(node.input[0]) if node.op_type == "If" else None
+            if isinstance(condition, np.ndarray):
+                taken = helper.get_node_attr_value(
+                    node, f"{'then' if condition else 'else'}_branch"
+                )
+                self._follow(taken, source)
+                for inner, outer in zip(taken.output, node.output, strict=True):
+                    self._visit(helper.make_node("Identity", [inner.name], [outer]), source)
+                continue
+            self._visit(node, source)
+            self.readers.subtract(node.input)
+            for name in node.input if node.op_type in VIEWS else ():
+                if not self.readers[name] and isinstance(self.values.get(name), Image):
+                    del self.values[name]  # A view holds a number for every element.
+
+    def _visit(self, node: onnx.NodeProto, source: object) -> None:
+        self.builder.label = _layer_name(node)
+        inputs = [self.values.get(name) for name in node.input]
+        faults = {fault: None for name in node.input for fault in self.faults.get(name, ())}
+        kind, standard = node.op_type, node.domain in ("", "ai.onnx")
+        results: list[Any] = []
+        try:
+            if any(name in self.faults and name not in self.values for name in node.input):
+                known = kind in READERS or kind in FOLDABLE or kind in STRUCTURE
+                require(standard and known, NOT_SUPPORTED)
+            elif gelu := self.gelus.follow(node, inputs):
+                root, curve, factor = gelu
+                image, axes = self.builder.planes(self.values[root])
+                image = layers.affine(
+                    self.builder, self.builder.emit(Activation(curve), image), factor
+                )
+                results, faults = [replace(image, axes=axes)], self.faults.get(root, {})
+            else:
+                require(standard, NOT_SUPPORTED)
+                results = self._read(node, inputs)
+        except UnsupportedError as error:
+            refusal = Refusal(kind, self.builder.label, str(error))
+            if isinstance(error, TooLargeError):
+                raise refuse(source, [refusal]) from error
+            faults[refusal] = None
+            results = inputs[:1] if kind in SHAPE_KEEPING and inputs[0] is not None else []
+        self.values.update(zip(node.output, results, strict=False))
+        if faults:
+            self.faults.update(dict.fromkeys(node.output, faults))
+
+    def _read(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
+        kind = node.op_type
+        call = Call(
+            self.builder, inputs, {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        )
+        if any(isinstance(value, HalfReduced) for value in inputs):
+            require(kind in REDUCTIONS, ONE_SIDE)
+            return [READERS[kind](call)]
+        if kind == "SequenceAt" and isinstance(inputs[0], list):
+            return [inputs[0][call.constant(1).item()]]
+        if kind == "SplitToSequence" and isinstance(inputs[0], Image):
+            return [_parts(call)]
+        if kind in ("Shape", "Size") or (kind == "CastLike" and not isinstance(inputs[0], Image)):
+            zero = np.float32(0)
+            blanks = [np.broadcast_to(zero, v.shape) if isinstance(v, Image) else v for v in inputs]
+            return evaluate(node, blanks, self.opset)
+        if not any(isinstance(value, Image) for value in inputs):
+            require(kind in FOLDABLE, NOT_SUPPORTED)
+            return evaluate(node, inputs, self.opset)
+        if kind in COPIES:
+            require(call.get("to", TensorProto.FLOAT) in FLOATS, "it must keep values as floats")
+            require(not call.constant(2, False), "it is in training mode; export after eval()")
+            return [call.image()]
+        if kind in VIEWS:
+            return self._viewed(node, call)
+        require(kind in READERS, NOT_SUPPORTED)
+        result = READERS[kind](call)
+        self.skipped_padding |= kind == "Pad" and not call.constant(1).any()
+        return [result]
+
+    def _viewed(self, node: onnx.NodeProto, call: Call) -> list[Image]:
+        image = call.image()
+        if node.op_type == "Transpose":
+            return [image.transposed(call.get("perm", list(range(len(image.shape)))[::-1]))]
+        rest = [call.constant(index) for index in range(1, len(call.inputs))]
+        if node.op_type == "Reshape" and self.dynamic:
+            require(_reshapes(image.shape, rest[0]), BAKED_SIZE)
+        views = evaluate(node, [image.positions(), *rest], self.opset)
+        require(all(view.size for view in views), "it keeps nothing of its input")
+        return [replace(image, view=view) for view in views]
+
+
+def _reads(graph: onnx.GraphProto) -> Iterator[str]:
+    yield from (value.name for value in graph.output)
+    for node in graph.node:
+        yield from node.input
+        for attribute in node.attribute:
+            yield from _reads(attribute.g)
+
+
+def _parts(call: Call) -> list[Image]:
+    image, axis, lengths = call.image(), call.get("axis", 0), call.constant(1)
+    require(lengths is not None, "it must state its parts' lengths")
+    if lengths.ndim == 0:
+        lengths = np.full(-(-image.shape[axis] // lengths), lengths)
+    views = np.split(image.positions(), np.cumsum(lengths)[:-1], axis)
+    return [replace(image, view=view) for view in views]
+
+
+def _reshapes(shape: tuple[int, ...], wanted: np.typing.NDArray[Any]) -> bool:
+    known = np.prod([int(n) or shape[axis] for axis, n in enumerate(wanted) if n != -1])
+    return bool(np.prod(shape) % known == 0 if -1 in wanted else np.prod(shape) == known)
+
+
+def _layer_name(node: onnx.NodeProto) -> str:
+    """The user's name for it. PyTorch's newer exporter keeps the module's path apart."""
+    name = node.name or node.output[0]
+    for entry in node.metadata_props:
+        if entry.key == "pkg.torch.onnx.name_scopes":
+            *modules, call = ast.literal_eval(entry.value) or [name]
+            name = modules[-1] if modules and modules[-1] else call
+    return "".join(filter(str.isprintable, name))

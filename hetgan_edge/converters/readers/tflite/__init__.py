@@ -1,0 +1,1 @@
+"""Float TFLite models, restated as ONNX."""

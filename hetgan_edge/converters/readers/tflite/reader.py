@@ -1,0 +1,84 @@
+"""A float TFLite model as a `Graph`.
+
+Each operator is restated as ONNX nodes, so that one tracer folds constants and follows layouts
+for both formats.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from ai_edge_litert import schema_py_generated as schema
+from onnx import TensorProto, helper, numpy_helper
+
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.converters.readers.refusals import already_quantized
+from hetgan_edge.converters.readers.tflite.meanings import Step, restate
+from hetgan_edge.converters.readers.tflite.names import input_names, operator_name
+from hetgan_edge.errors import blaming
+from hetgan_edge.graph.ir import Graph
+
+OPSET = 20
+
+STORED_TYPES = {
+    getattr(schema.TensorType, name.upper()): name
+    for name in ("float32", "float16", "int32", "int64", "bool")
+}
+
+
+def read_tflite(data: bytes, source: object) -> Graph:
+    """`data` must have passed LiteRT's verifier, or come from TensorFlow's converter."""
+    with blaming(source, "not a readable TFLite model"):
+        model = schema.ModelT.InitFromPackedBuf(data)
+        quantized = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)
+        if any(tensor.type in quantized for tensor in model.subgraphs[0].tensors):
+            raise already_quantized(source)
+        restated = _as_onnx(model, data)
+    return read_onnx(restated, source)
+
+
+def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
+    graph, constants = model.subgraphs[0], {}
+    for index, tensor in enumerate(graph.tensors):
+        buffer = model.buffers[tensor.buffer]
+        # A large model keeps its weights after the flatbuffer.
+        stored = data[buffer.offset :][: buffer.size] if buffer.data is None else bytes(buffer.data)
+        if stored:
+            value = np.frombuffer(stored, STORED_TYPES[tensor.type]).reshape(_shape(tensor))
+            constants[str(index)] = value.astype(np.int64) if value.dtype == np.int32 else value
+
+    nodes: list[onnx.NodeProto] = []
+    for operator in graph.operators:
+        layer = (graph.tensors[operator.outputs[0]].name or b"").decode().split(";")[0]
+        inputs, outputs = (
+            [str(index) if index >= 0 else "" for index in indices]
+            for indices in (operator.inputs, operator.outputs)
+        )
+        shapes = [_shape(graph.tensors[index]) for index in operator.inputs]
+        step = Step(layer, inputs, shapes, operator.builtinOptions, constants, nodes)
+        custom = (model.operatorCodes[operator.opcodeIndex].customCode or b"").decode()
+        restate(custom or operator_name(model, operator), step, outputs)
+
+    ends = [
+        [
+            helper.make_tensor_value_info(str(i), TensorProto.FLOAT, _sides(graph.tensors[i]))
+            for i in end
+        ]
+        for end in (graph.inputs, graph.outputs)
+    ]
+    if len(graph.inputs) > 1:
+        for value, name in zip(ends[0], input_names(model), strict=True):
+            nodes.insert(0, helper.make_node("Identity", [name], [value.name]))
+            value.name = name
+    initializers = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    restated = helper.make_graph(nodes, "restated", ends[0], ends[1], initializers)
+    return helper.make_model(restated, opset_imports=[helper.make_opsetid("", OPSET)])
+
+
+def _shape(tensor: Any) -> list[int]:
+    return [] if tensor.shape is None else tensor.shape.tolist()
+
+
+def _sides(tensor: Any) -> list[int | None]:
+    declared = _shape(tensor) if tensor.shapeSignature is None else tensor.shapeSignature.tolist()
+    return [side if side > 0 else None for side in declared]

@@ -1,0 +1,1 @@
+"""A legalised `Graph` as the bytes of each format."""

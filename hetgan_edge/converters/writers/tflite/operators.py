@@ -1,0 +1,222 @@
+"""How each operator is spelled in TFLite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, assert_never
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from numpy.typing import NDArray
+
+from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
+from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops import pointwise, resampling, windows
+from hetgan_edge.graph.ops.inputs import Take
+
+# The oldest operator versions that have what we use, as (float, int8, int16), where not all are 1.
+# DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
+VERSIONS = {
+    "CONV_2D": (1, 3, 8),
+    "DEPTHWISE_CONV_2D": (2, 3, 5),
+    "TRANSPOSE_CONV": (3, 3, 3),
+    "RESIZE_BILINEAR": (3, 3, 4),
+    "LEAKY_RELU": (1, 2, 2),
+    "RELU": (1, 2, 3),
+    "SUB": (1, 2, 5),
+    **dict.fromkeys(("MUL", "MAXIMUM", "MINIMUM"), (1, 2, 4)),
+    **dict.fromkeys(("ADD", "CONCATENATION", "MAX_POOL_2D", "PAD", "PADV2"), (1, 2, 3)),
+    **dict.fromkeys(("LOGISTIC", "TANH", "GELU", "MEAN", "REDUCE_MAX"), (1, 2, 3)),
+    **dict.fromkeys(("SPACE_TO_DEPTH", "STRIDED_SLICE"), (1, 2, 2)),
+}
+
+# XNNPACK joins at most five tensors: the image and two lines on each side.
+JOINED_A_SIDE = 2
+
+
+def version(name: str, params: ir.QParams | None) -> int:
+    return VERSIONS.get(name, (1, 1, 1))[params.bits // 8 if params else 0]
+
+
+def has_int16_kernel(op: ir.Op) -> bool:
+    """The mean of an image has one, but its 32-bit sum would overflow."""
+    shuffles = isinstance(op, resampling.DepthToSpace | resampling.SpaceToDepth)
+    lacking = (pointwise.Activation("elu"), resampling.Reduce("mean", "image"))
+    return not shuffles and op not in lacking
+
+
+@dataclass(frozen=True)
+class Emitter:
+    """`sizes` are the tensors' at the file's tile. With `half`, float weights are float16."""
+
+    file: TFLiteBuilder
+    graph: ir.Graph
+    sizes: dict[str, ir.Pair]
+    half: bool
+
+    def shape(self, name: str) -> NDArray[np.int32]:
+        return np.array([1, *self.sizes[name], self.graph.shapes[name].channels], np.int32)
+
+    def activation(self, shape: NDArray[Any], params: ir.QParams | None) -> int:
+        if params is None:
+            return self.file.tensor(shape.tolist(), np.float32)
+        return self.file.tensor(
+            shape.tolist(), f"int{grid.bits}", [params.scale], params.zero_point
+        )
+
+    def number(self, value: float, params: ir.QParams | None) -> int:
+        """A constant: the nearest to `value` that `params` holds."""
+        if params is None:
+            return self.file.constant(np.array([value], np.float32))
+        steps = np.clip(np.rint([value / params.scale + params.zero_point]), *params.integers)
+        scales = np.array([params.scale])
+        return self.file.constant(steps.astype(f"int{grid.bits}"), scales, params.zero_point)
+
+    def __call__(
+        self, node: ir.Node, inputs: list[int], form: ir.QParams | None
+    ) -> tuple[str, Any]:
+        """The operator's name and options. `inputs` is changed to what the operator takes."""
+        assert not isinstance(node.op, Take)
+        match op := node.op:
+            case windows.Conv(transposed=True):
+                size = self.file.constant(self.shape(node.output))
+                weight, bias = self.parameters(op, form)
+                inputs[:] = size, weight, inputs[0], bias
+                same = schema.Padding.SAME
+                return "TRANSPOSE_CONV", schema.TransposeConvOptionsT(same, op.stride, op.stride)
+            case windows.Conv():
+                padding = self._pad(node, op, inputs, form)
+                inputs += self.parameters(op, form)
+                table = schema.DepthwiseConv2DOptionsT if op.depthwise else schema.Conv2DOptionsT
+                options = table(padding, op.stride, op.stride)
+                options.dilationHFactor, options.dilationWFactor = op.dilation
+                if op.depthwise:
+                    options.depthMultiplier = 1
+                elif form and form.bits == 16:
+                    options.quantizedBiasType = schema.TensorType.INT32
+                return "DEPTHWISE_CONV_2D" if op.depthwise else "CONV_2D", options
+            case windows.MaxPool((height, width), stride):
+                padding = self._pad(node, op, inputs, form)
+                return "MAX_POOL_2D", schema.Pool2DOptionsT(padding, stride, stride, width, height)
+            case windows.Pad(before, after, "zeros"):
+                inputs += self._integers([(0, 0), *zip(before, after, strict=True), (0, 0)])
+                return "PAD", None
+            case windows.Pad():
+                return self._extend(node, op, inputs, form)
+            case windows.Crop((top, left), (bottom, right)):
+                return self._slice(inputs, [0, top, left, 0], [0, -bottom, -right, 0])
+            case pointwise.Arithmetic(kind):
+                options = getattr(schema, f"{kind.title()}OptionsT")()
+                if form and form.bits == 16:
+                    options.potScaleInt16 = False
+                return kind.upper(), options
+            case pointwise.Concat():
+                return "CONCATENATION", schema.ConcatenationOptionsT(axis=3)
+            case pointwise.Clip():
+                return "", None
+            case pointwise.LeakyRelu(slope):
+                return "LEAKY_RELU", schema.LeakyReluOptionsT(slope)
+            case pointwise.Activation(curve):
+                return self._activation(curve, inputs)
+            case resampling.DepthToSpace(block):
+                return "DEPTH_TO_SPACE", schema.DepthToSpaceOptionsT(block)
+            case resampling.SpaceToDepth(block):
+                return "SPACE_TO_DEPTH", schema.SpaceToDepthOptionsT(block)
+            case resampling.Enlarge() | resampling.Stretch():
+                inputs += self._integers(self.sizes[node.output])
+                flags = op.coordinates == "align_corners", op.coordinates == "half_pixel"
+                return "RESIZE_BILINEAR", schema.ResizeBilinearOptionsT(*flags)
+            case resampling.Reduce(reduction, over):
+                inputs += self._integers([1, 2] if over == "image" else [3])
+                return "MEAN" if reduction == "mean" else "REDUCE_MAX", schema.ReducerOptionsT(True)
+            case _:
+                assert_never(op)
+
+    def _integers(self, *lists: Sequence[Any]) -> list[int]:
+        return [self.file.constant(np.array(values, np.int32)) for values in lists]
+
+    def _activation(self, kind: pointwise.ActivationKind, inputs: list[int]) -> tuple[str, Any]:
+        match kind:
+            case "sigmoid":
+                return "LOGISTIC", None
+            case "tanh" | "elu" | "exp" | "sqrt":
+                return kind.upper(), None
+            case "gelu" | "gelu_tanh":
+                return "GELU", schema.GeluOptionsT(kind == "gelu_tanh")
+            case "reciprocal":
+                inputs.insert(0, self.file.constant(np.ones(1, np.float32)))
+                return "DIV", schema.DivOptionsT()
+            case _:
+                assert_never(kind)
+
+    def _slice(self, inputs: list[int], starts: list[int], stops: list[int]) -> tuple[str, Any]:
+        """Negative places count from the far side, so they hold for any tile. 0 stops at it."""
+        inputs += self._integers(starts, stops, [1] * 4)
+        open_ended = sum(1 << axis for axis, stop in enumerate(stops) if not stop)
+        return "STRIDED_SLICE", schema.StridedSliceOptionsT(endMask=open_ended)
+
+    def _extend(
+        self, node: ir.Node, op: windows.Pad, inputs: list[int], form: ir.QParams | None
+    ) -> tuple[str, Any]:
+        """Join copies of rows, then of columns, since MIRROR_PAD would leave XNNPACK."""
+
+        def write(kind: str, options: Any, operands: list[int], shape: NDArray[Any]) -> int:
+            output = self.activation(shape, form)
+            return self.file.operator(kind, version(kind, form), operands, output, options)
+
+        shape, join, step = self.shape(node.inputs[0]), None, int(op.fill == "reflect")
+        for axis, before, after in zip((1, 2), op.before, op.after, strict=True):
+            along = np.arange(4) == axis
+            for first in range(1, max(before, after) + 1, JOINED_A_SIDE):
+                if join:
+                    inputs[:] = [write("CONCATENATION", join, inputs, shape)]
+                if first == 1:
+                    whole, line = inputs[0], np.where(along, 1, shape)
+                for distance in range(first, first + JOINED_A_SIDE):
+                    for place, amount in ((distance * step, before), (~(distance * step), after)):
+                        if distance <= amount:
+                            operands, starts = [whole], along * place
+                            cut = self._slice(operands, list(starts), list(starts + along))
+                            copy = write(*cut, operands, line)
+                            inputs.insert(0 if place >= 0 else len(inputs), copy)
+                shape, join = shape + along * (len(inputs) - 1), schema.ConcatenationOptionsT(axis)
+        return "CONCATENATION", join
+
+    def _pad(
+        self,
+        node: ir.Node,
+        op: ir.Conv | windows.MaxPool,
+        inputs: list[int],
+        form: ir.QParams | None,
+    ) -> Any:
+        """The padding mode, after an explicit pad if TFLite's SAME would put it elsewhere."""
+        same = tuple(max(span - op.stride, 0) // 2 for span in op.span)
+        if op.padding == same and op.trailing is None:
+            return schema.Padding.SAME
+        sides = zip(op.padding, windows.trailing_padding(op), strict=True)
+        amounts = np.array([(0, 0), *sides, (0, 0)], np.int32)
+        if not amounts.any():
+            return schema.Padding.VALID
+        kind, operands = "PAD", [inputs[0], self.file.constant(amounts)]
+        if isinstance(op, windows.MaxPool) and not (form and form.zero_point == -128):
+            kind, operands = "PADV2", [*operands, self.number(-3e38, form)]
+        padded = self.activation(self.shape(node.inputs[0]) + amounts.sum(1), form)
+        inputs[0] = self.file.operator(kind, version(kind, form), operands, padded)
+        return schema.Padding.VALID
+
+    def parameters(self, op: ir.Conv, form: ir.QParams | None) -> list[int]:
+        order, axis = ((1, 2, 3, 0), 3) if op.depthwise else ((0, 2, 3, 1), 0)
+        weight = op.weight.transpose(order)
+        if op.weight_scale is not None:
+            kernel = self.file.constant(op.integers().transpose(order), op.weight_scale, axis=axis)
+            if form:
+                scales = op.weight_scale * np.float32(form.scale)
+                # On 16 bits, only the dense kernel takes a 32-bit bias, and is far quicker with it.
+                long = form.bits == 16 and (op.depthwise or op.transposed)
+                bias = op.bias_integers(form.scale).astype(np.int64 if long else np.int32)
+                return [kernel, self.file.constant(bias, scales)]
+        else:
+            kernel = self.file.constant(weight.astype(np.float16 if self.half else np.float32))
+        if self.half or op.weight_scale is not None:
+            widened = self.file.tensor(weight.shape, np.float32)
+            kernel = self.file.operator("DEQUANTIZE", 3 if self.half else 5, [kernel], widened)
+        return [kernel, self.file.constant(op.bias)]

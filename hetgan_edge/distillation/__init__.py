@@ -1,0 +1,1 @@
+"""Choosing a teacher's student, and measuring it against the teacher."""

@@ -1,0 +1,1 @@
+"""The steps from a float model to judged files, which `convert` and `validate` take."""

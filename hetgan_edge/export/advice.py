@@ -1,0 +1,111 @@
+"""Advice after a conversion: whether it met its budget, what would, and what NPUs may refuse."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+
+from hetgan_edge.export.attempts import WRITTEN, Attempt, Judge
+from hetgan_edge.export.exporter import Export, Exporter, NothingToQuantizeError
+from hetgan_edge.export.sensitive_layers import sensitive_layers
+from hetgan_edge.quant.sensitivity import most_sensitive
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.targets.catalogue import Target
+from hetgan_edge.validation.gate import AGREEMENT, BUDGET, Check, Gate
+from hetgan_edge.validation.report.tables import keep_float_flags
+
+# The layers to keep in float are those that cause this share of the error, up to this many.
+ERROR_SHARE = 0.8
+MOST_LAYERS = 4
+
+
+def met_note(attempt: Attempt) -> str:
+    graph, rows = attempt.export.graph, attempt.evaluation.rows
+    met = f"{attempt.export.card.setting} met the budget."
+    if all(node.integer or node.keep_float for node in graph.nodes):
+        return met
+    floats = sum(not node.integer for node in graph.nodes)
+    slower = rows[WRITTEN][0].ms_per_megapixel / rows[1].ms_per_megapixel
+    return (
+        f"{met} {floats} of {len(graph.nodes)} layers stay float, "
+        f"which NPUs may refuse; in LiteRT it takes {slower:.2f} times as long as all-integer."
+    )
+
+
+def missed_note(attempt: Attempt, gate: Gate, may_mix: bool) -> str:
+    """What to try, and the limits under which the last setting would pass."""
+    card = attempt.export.card
+    cause, advice = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
+    if attempt.hopeless:
+        cause, advice = "Its tiles miss the budget even in float", "a wider --halo"
+    if attempt.hopeless and card.global_reach:
+        advice = "whole frames, with --tile WIDTHxHEIGHT and --val images of that size"
+    flags = _loosening([check for check in attempt.checks if not check.passed], attempt, gate)
+    passing = f"As it is, {card.setting} would pass with {flags}."
+    return f"{cause}, so no model was written. Try {advice}. {passing}"
+
+
+def _loosening(broken: list[Check], attempt: Attempt, gate: Gate) -> str:
+    """`--max-drop` loosens every rule, but says little where no drop is measured."""
+    measured = any(check.rule == "psnr" for check in attempt.checks)
+    by_agreement = gate.min_agreement is not None or not measured
+    needs: dict[bool, float] = {}
+    for check in broken:
+        closeness = by_agreement and check.rule in ("agreement", "flat colours")
+        needs[closeness] = max(needs.get(closeness, -math.inf), check.budget or 0.0)
+    flags = [f"--max-drop {math.floor(100 * needs[False] + 1) / 100:g}"] if False in needs else []
+    if True in needs:
+        flags.append(
+            f"--min-agreement {math.floor(AGREEMENT - 10 * math.log10(needs[True] / BUDGET))}"
+        )
+    return " ".join(flags)
+
+
+def npu_notes(export: Export) -> list[str]:
+    """What in these files an NPU may refuse."""
+    graph, notes = export.graph, []
+    if len(export.tflite_graph.nodes) > len(graph.nodes):
+        notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
+    if kept := sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes):
+        notes.append(
+            f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
+            "--keep-float layers and a last sum with RAW), which NPUs may refuse."
+        )
+    return notes
+
+
+def remedies(
+    exporter: Exporter,
+    kept: Collection[str],
+    missed: Attempt,
+    adapt: Callable[[Export], Export],
+    judge: Judge,
+    target: Target | None,
+) -> Iterator[str]:
+    """A line for each remedy that the target takes, from its written files."""
+    if target and target.integer_only:
+        return
+    for flags, export in _alternatives(exporter, kept).items():
+        attempt = judge(adapt(export))
+        if attempt.on_target.refused:
+            continue
+        rows = attempt.evaluation.rows[WRITTEN]
+        drops = [row.drop.psnr for row in rows if row.drop]
+        closeness = min(row.psnr_against_float or 0 for row in rows)
+        cost = f"loses {max(drops):z.3f} dB" if drops else f"is {closeness:.1f} dB against float"
+        slower = rows[0].ms_per_megapixel / missed.evaluation.rows[1].ms_per_megapixel
+        yield (
+            f"{flags} {'would miss it too' if attempt.failures else 'would meet it'}: it {cost}, "
+            f"and on this CPU in LiteRT takes {slower:.1f} times as long as all-integer."
+        )
+
+
+def _alternatives(exporter: Exporter, kept: Collection[str]) -> dict[str, Export]:
+    ranked = {layer.name: layer for layer in sensitive_layers(exporter)}
+    sensitive = most_sensitive({name: layer.error for name, layer in ranked.items()}, ERROR_SHARE)
+    worst = [layer for name, layer in ranked.items() if name in sensitive][:MOST_LAYERS]
+    layers = list(dict.fromkeys([*kept, *(name for layer in worst for name in layer.keep_float)]))
+    tried = {"--setting int8-a16": exporter(SETTINGS["int8-a16"])}
+    with suppress(NothingToQuantizeError):
+        if worst:
+            tried[keep_float_flags(layers)] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])
+    return tried

@@ -1,0 +1,72 @@
+"""Keeping an export within float16, and saying what that took or why it cannot be done."""
+
+from dataclasses import dataclass, replace
+
+import torch
+
+from hetgan_edge.errors import InputError
+from hetgan_edge.export.exporter import Export
+from hetgan_edge.graph.float16.rescale import values_within_half, weights_within_half
+from hetgan_edge.graph.float16.shifts import HEADROOM, LARGEST, Excess
+from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.graph.ir import Graph
+from hetgan_edge.progress import Progress
+from hetgan_edge.quant.context import FITTED_PATCHES, PATCH_SIDE
+from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.targets.catalogue import Target
+
+# One overflow is followed by others in every layer that reads it.
+NAMED = 3
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """For the report: what was rescaled, and what could not be."""
+
+    notes: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+
+
+def with_storable_weights(export: Export) -> Export:
+    """If its files hold float16 weights, none is too large for that."""
+    if SETTINGS[export.card.setting].weights != "float16":
+        return export
+    result = weights_within_half(export.graph)
+    if result.left:
+        raise InputError(
+            f"{export.card.name}: {_described(export.graph, result.left[0])}, which would overflow "
+            "float16 and cannot be rescaled; use another setting"
+        )
+    return replace(export, graph=result.graph)
+
+
+def without_overflow(export: Export, target: Target, progress: Progress) -> tuple[Export, Overflow]:
+    """Rescaled wherever `target` computes in float16."""
+    graph = export.graph
+    halved = {node.output for node in graph.nodes if target.halves(node.integer)}
+    if not halved:
+        return with_storable_weights(export), Overflow()
+    progress("Checking the range of float16", 0.0)
+    side = usable_side(graph, max(PATCH_SIDE, 4 * measure_geometry(graph).stride))
+    patches = torch.tensor(export.calibration.patches(FITTED_PATCHES, side, 0)[0]).permute(
+        0, 3, 1, 2
+    )
+    result = values_within_half(graph, halved, patches, export.card.tile_size)
+    name = export.file_name(target.suffix)
+    limit = f"float16 ends at {LARGEST:.0f}, and values must keep {HEADROOM:g} times under that"
+    failures = tuple(
+        f"{name}: {_described(graph, excess)}, which could overflow and cannot be rescaled "
+        f"({limit})"
+        for excess in result.left[:NAMED]
+    )
+    notes = tuple(
+        f"{name} was rescaled by powers of two to fit float16, since {_described(graph, excess)}."
+        for excess in sorted(result.mended, key=lambda excess: -excess.value)[:1]
+    )
+    return with_storable_weights(replace(export, graph=result.graph)), Overflow(notes, failures)
+
+
+def _described(graph: Graph, excess: Excess) -> str:
+    node = graph.producers.get(excess.tensor)
+    subject = f"layer {' + '.join(node.layers) or node.output}" if node else "the input"
+    return f"{subject} has a {excess.kind} of {excess.value:.3g}"

@@ -1,0 +1,1 @@
+"""Keeping a graph within the range of float16."""

@@ -1,0 +1,1 @@
+"""Passes that restate a graph in the operators that a back end has, with the same integers."""

@@ -1,0 +1,1 @@
+"""Passes on a float graph. Each keeps the graph's function."""

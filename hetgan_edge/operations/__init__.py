@@ -1,1 +1,0 @@
-"""One public function for each command that spans several packages."""

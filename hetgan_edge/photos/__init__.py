@@ -1,0 +1,1 @@
+"""A photo through a model: batches, names, alpha, tone and strength."""

@@ -1,0 +1,1 @@
+"""Running `.onnx` files in ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""A validation as words, tables, JSON and a page."""
