@@ -18,8 +18,8 @@ from hetgan_edge.export.source import open_source
 from hetgan_edge.models.edge import Block, Edge
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.targets.tiles import PHOTO
 
-PHOTO = (3000, 4000)
 SIDE = 512
 ROUNDS = 9
 KEPT = "with transposed convolutions"

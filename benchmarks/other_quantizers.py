@@ -25,6 +25,8 @@ from hetgan_edge.quant.observe import outliers
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, open_bytes
 from hetgan_edge.runtime.litert.engine import native_log_hidden
+from hetgan_edge.targets.catalogue import XNNPACK
+from hetgan_edge.targets.legalise import legalise
 
 Feed = dict[str, Pixels]
 Run = Callable[[Pixels], Pixels]
@@ -67,7 +69,7 @@ def ai_edge_quantizer(exporter: Exporter, side: int) -> Denoiser:
     patches = usual_patches(exporter)
 
     def tool(side: int, algorithm: str) -> ai_edge.Quantizer:
-        floats = bytearray(write_tflite(exporter.source.graph, (side, side), {}))
+        floats = bytearray(write_tflite(legalise(exporter.source.graph, XNNPACK), (side, side), {}))
         made = ai_edge.Quantizer(floats, recipe.static_wi8_ai8(algorithm))
         for end in "INPUT", "OUTPUT":
             made.update_quantization_recipe(".*", end, algorithm_key="no_quantize")
@@ -110,7 +112,7 @@ def quantize_static(exporter: Exporter) -> Denoiser:
     for method in (ort.CalibrationMethod.MinMax, ort.CalibrationMethod.Percentile):
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             ort.quantize_static(
-                onnx.load_from_string(write_onnx(exporter.source.graph, {})),
+                onnx.load_from_string(write_onnx(exporter.source.graph, None, {})),
                 path := Path(folder, "theirs.onnx"),
                 Patches(given),
                 per_channel=True,

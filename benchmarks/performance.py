@@ -25,7 +25,7 @@ from hetgan_edge.export.source import open_source
 from hetgan_edge.images.pixels import Pixels, pad_to, with_channels
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.targets.tiles import tiles_in_photo
+from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.validation.protocols import Images, open_images
 
 THREADS = 2
@@ -98,7 +98,7 @@ def static_seconds(denoiser: Denoiser, photo: Pixels) -> float:
     denoiser(tile, card.tile)
     started = time.perf_counter()
     denoiser(tile, card.tile)
-    return (time.perf_counter() - started) * tiles_in_photo(card)
+    return (time.perf_counter() - started) * Tiling.of(card).count(card.tile_size)
 
 
 def seconds_of(entry: Entry, column: str, photo: Pixels) -> float:

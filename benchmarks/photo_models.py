@@ -15,7 +15,7 @@ from scoring import mean_psnr, noisy_cases
 import hetgan_edge
 from hetgan_edge.data.coarse_grain import softened
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
-from hetgan_edge.export.exporter import export_float
+from hetgan_edge.export.exporter import in_float
 from hetgan_edge.images.pixels import Pixels, centre_crop, from_float, to_float
 from hetgan_edge.images.resizing import bicubic
 from hetgan_edge.validation.metrics.psnr import psnr
@@ -42,7 +42,7 @@ def detail_kept(clean: Pixels, output: Pixels) -> float:
 
 
 def figures(data: Path, name: str) -> Iterator[str]:
-    int8, exact = hetgan_edge.open_denoiser(name), export_float(name).candidate("tflite").denoiser
+    int8, exact = hetgan_edge.open_denoiser(name), in_float(name)
     for folder in "polyu", "sidd_test":
         rows = []
         for case in noisy_cases(open_images(data / "real" / folder), 3, NO_NOISE):

@@ -22,13 +22,14 @@ from hetgan_edge.data.arrays import open_samples
 from hetgan_edge.data.bayer import sensor_planes
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.exporter import FORMATS, Exporter
+from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.recognition import recognise
 from hetgan_edge.export.source import open_source
 from hetgan_edge.images.find import find_images
 from hetgan_edge.images.pixels import Pixels, centre_crop, to_float
 from hetgan_edge.images.read import read_pixels
 from hetgan_edge.quant.settings import SETTINGS
+from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.validation.protocols import Case, open_images
 

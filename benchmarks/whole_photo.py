@@ -19,7 +19,7 @@ from PIL import Image
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.export.exporter import Exporter, export_float
+from hetgan_edge.export.exporter import Exporter, in_float
 from hetgan_edge.export.recognition import as_it_is
 from hetgan_edge.export.source import open_source
 from hetgan_edge.images.pixels import Pixels, pad_to
@@ -117,7 +117,7 @@ def against_litert_torch(folder: Path, tile: Pixels) -> None:
     theirs = open_bytes((folder / "t").read_bytes(), "theirs.tflite", 2)
     files = (
         theirs,
-        export_float(MODEL).candidate("tflite", 2).denoiser,
+        in_float(MODEL, 2),
         hetgan_edge.open_denoiser(MODEL, 2),
     )
     pixels = (tile / np.float32(255),) * 2 + (tile,)

@@ -82,7 +82,7 @@ def one_operator(name, version):
         output = file.operator(
             "DEQUANTIZE", versions["DEQUANTIZE"], [middle], file.tensor(SHAPE, np.float32)
         )
-        return file.finish(image, output, {}).hex()
+        return file.finish({"noisy": image}, {"denoised": output}, {}).hex()
     inputs, shape, options = USES.get(name, ([X], SHAPE, None))
     values = [np.full(each, 0.1, "f4") if isinstance(each, tuple) else each for each in inputs]
     indices = [
@@ -96,7 +96,7 @@ def one_operator(name, version):
         file._graph.operators[-1].outputs.append(other := file.tensor(shape, np.float32))
         total = file.tensor(shape, np.float32)
         output = file.operator("ADD", 1, [output, other], total, schema.AddOptionsT())
-    return file.finish(image, output, {}).hex()
+    return file.finish({"noisy": image}, {"denoised": output}, {}).hex()
 
 
 def test_the_accelerator_takes_every_version_in_the_table(vulkan):

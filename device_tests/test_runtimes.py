@@ -16,7 +16,7 @@ from hetgan_edge.graph import ir, saturation
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.backends import VERSIONS_IN_2_14
 from hetgan_edge.validation.metrics.psnr import psnr
-from tests.support import distance, exporter_for, photo, with_noise
+from tests.support import distance, exporter_for, graph_of, photo, with_noise
 
 ON_GPU = """
 import sys, numpy as np
@@ -107,7 +107,7 @@ def test_the_limit_on_pairs_of_weights_is_what_prevents_saturation(
         weight = (weight - weight.mean((1, 2, 3), keepdims=True)) / (6 * inputs**0.5)
         op = ir.Conv(weight.astype("f4"), np.full(outputs, 0.7, "f4"), padding=(1, 1))
         nodes.append(ir.Node(op, (str(index),), str(index + 1)))
-    files = exporter_for(ir.Graph(3, "0", tuple(nodes)), tile=64)(SETTINGS["int8-minmax"])
+    files = exporter_for(graph_of(nodes), tile=64)(SETTINGS["int8-minmax"])
     for suffix in ("onnx", "tflite"):
         (tmp_path / f"m.{suffix}").write_bytes(files.contents(suffix))
     haswell = [tools / "host/usr/bin/qemu-x86_64", "-cpu", "Haswell", sys.executable]
@@ -160,7 +160,9 @@ def test_the_table_for_2_14_is_what_it_registers(tools):
     def file(name, version):
         builder = TFLiteBuilder()
         first, second = (builder.tensor([1], np.float32) for _ in range(2))
-        return builder.finish(first, builder.operator(name, version, [first], second), {}).hex()
+        return builder.finish(
+            {"noisy": first}, {"denoised": builder.operator(name, version, [first], second)}, {}
+        ).hex()
 
     cases = {name: [file(name, v) for v in range(1, 13)] for name in VERSIONS_IN_2_14}
     reply = subprocess.check_output(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, get_args
 
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
@@ -32,7 +32,7 @@ def as_list(models: "Model | Sequence[Model]") -> list[Model]:
     return listed
 
 
-def is_exported(model: Model) -> bool:
+def is_exported(model: Model) -> TypeGuard[str | Path]:
     """Whether `model` is a file that a runtime loads, rather than weights or a module."""
     return isinstance(model, str | Path) and locate(model).suffix.lower() != ".safetensors"
 

@@ -16,7 +16,7 @@ def box_blur(path, dtype=np.float32, scale=None, zero_point=0, side=16):
     _blur(file, *inner, schema.Padding.SAME)
     if scale:
         file.operator("QUANTIZE", 2, inner[1:], ends[1])
-    path.write_bytes(file.finish(*ends, {}))
+    path.write_bytes(file.finish({"noisy": ends[0]}, {"denoised": ends[1]}, {}))
     return path
 
 
@@ -32,7 +32,7 @@ def mirror_padded(path):
         schema.MirrorPadOptionsT(schema.MirrorPadMode.SYMMETRIC),
     )
     _blur(file, padded, denoised, schema.Padding.VALID)
-    path.write_bytes(file.finish(noisy, denoised, {}))
+    path.write_bytes(file.finish({"noisy": noisy}, {"denoised": denoised}, {}))
     return path
 
 
@@ -44,7 +44,7 @@ def hybrid(path):
     inputs = [noisy, kernel, file.constant(np.zeros(3, np.float32))]
     options = schema.Conv2DOptionsT(schema.Padding.SAME, 1, 1, schema.ActivationFunctionType.TANH)
     file.operator("CONV_2D", 2, inputs, denoised, options)
-    path.write_bytes(file.finish(noisy, denoised, {}))
+    path.write_bytes(file.finish({"noisy": noisy}, {"denoised": denoised}, {}))
     return path
 
 

@@ -16,8 +16,9 @@ from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.recognition import as_it_is
 from hetgan_edge.export.source import Source
 from hetgan_edge.graph.execute import run
+from hetgan_edge.graph.ir import Graph
 from hetgan_edge.models.weights import build_network, load_network, serialise_weights
-from hetgan_edge.signature import Signature
+from hetgan_edge.signature import Input, Signature
 from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.denoise import Denoise
 
@@ -122,6 +123,12 @@ def denoising(noise, channels=3):
 
 def exporter_for(graph, tile=None):
     return Exporter(as_it_is(Source("test", graph, Declared(), "0" * 64)), tile=tile)
+
+
+def graph_of(nodes):
+    """Its input is the RGB image that the first node reads."""
+    image = {nodes[0].inputs[0]: Input(name="noisy", channels=3)}
+    return Graph(image, tuple(nodes), {"denoised": nodes[-1].output})
 
 
 def execute(graph, image):

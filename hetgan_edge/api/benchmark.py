@@ -1,6 +1,6 @@
 """`bench`: how fast files run, here or on a device, each beside its float form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from hetgan_edge.bench.rows import BenchRow, Timed, make_rows
 from hetgan_edge.bench.ssh import time_over_ssh
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.models.catalogue import is_bundled
-from hetgan_edge.options import Model, as_list, is_exported, setting_of
+from hetgan_edge.export.opening import is_runnable, open_model
+from hetgan_edge.options import Model, as_list, setting_of
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser, open_bytes, thread_count
+from hetgan_edge.runtime.denoiser import Denoiser, open_bytes, thread_count
 
 PHONE_THREADS = (1, 2, 4)
 
@@ -75,14 +75,12 @@ def _subject(denoiser: Denoiser) -> Timed:
     return Timed(denoiser, setting_of(denoiser.engine), family)
 
 
-def _subjects(model: Model) -> Iterator[Timed]:
-    if isinstance(model, str | Path) and (is_bundled(model) or is_exported(model)):
-        yield _subject(load_denoiser(model))
-        return
-    from hetgan_edge.export.exporter import export_float_and_int8
+def _subjects(model: Model) -> list[Timed]:
+    if is_runnable(model):
+        return [_subject(open_model(model))]
+    from hetgan_edge.export.exporter import QUICK_INT8, for_timing
 
-    for export in export_float_and_int8(model):
-        yield _subject(export.candidate("tflite").denoiser)
+    return list(map(_subject, for_timing(model, "fp32", QUICK_INT8)))
 
 
 def _with_floats(subjects: list[Timed]) -> list[Timed]:
@@ -92,19 +90,15 @@ def _with_floats(subjects: list[Timed]) -> list[Timed]:
         if (subject.family, subject.suffix) not in have:
             have.add((subject.family, subject.suffix))
             try:
-                complete.append(replace(subject, denoiser=_float_twin(subject), setting="fp32"))
+                complete.append(replace(subject, denoiser=_dequantized(subject), setting="fp32"))
             except InputError as error:
                 subject = replace(subject, note=f"has no float form to compare with: {error}")
         complete.append(subject)
     return complete
 
 
-def _float_twin(subject: Timed) -> Denoiser:
+def _dequantized(subject: Timed) -> Denoiser:
     denoiser, card = subject.denoiser, subject.denoiser.engine.card
     name = f"{card.name if card else Path(denoiser.name).stem}.fp32{subject.suffix}"
     with blaming(name, "cannot be made"):
-        if subject.suffix == ".tflite":
-            return open_bytes(dequantized.dequantized(denoiser.data, denoiser.name), name)
-        from hetgan_edge.runtime.ort import dequantized
-
-        return open_bytes(dequantized.dequantized(denoiser.data), name)
+        return open_bytes(denoiser.engine.dequantized(), name)

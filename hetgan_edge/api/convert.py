@@ -1,30 +1,24 @@
 """`convert`: a float model to `.tflite` and `.onnx` files, with a measure of what that cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from hetgan_edge.cards import FileCard
 from hetgan_edge.defaults import DEFAULT_MODEL
-from hetgan_edge.errors import InputError
-from hetgan_edge.export.advice import met_note, missed_note, npu_notes, remedies
+from hetgan_edge.export.advice import advice, npu_notes
 from hetgan_edge.export.attempts import Attempt, Judge, try_settings
 from hetgan_edge.export.data import NO_REFERENCES, Data, open_data
 from hetgan_edge.export.destination import Destination
-from hetgan_edge.export.exporter import Export, Exporter
-from hetgan_edge.export.fitting import for_target
+from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.recognition import Subject, recognise
 from hetgan_edge.export.request import ByChannel, Range, Request, declared_by
 from hetgan_edge.export.sensitive_layers import sensitive_layers
-from hetgan_edge.export.simulation import Validation
 from hetgan_edge.export.source import open_source
 from hetgan_edge.options import Model, Sigma, check_paths
-from hetgan_edge.outputs import write_files
 from hetgan_edge.preprocessing import Prediction
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.signature import TaskName
-from hetgan_edge.tasks.catalogue import needs_arrays, require_fit
 from hetgan_edge.validation.report.record import Report
 
 
@@ -110,26 +104,58 @@ def convert(
     destination = Destination.open(Path(output), precision, name, android, web)
     data = open_data(calib, val, sigma is not None, clean_targets)
 
+    subject = _read(model, request, data, destination, progress)
+    exporter = Exporter(
+        subject,
+        data.calibration,
+        tile,
+        halo,
+        clean_targets,
+        progress,
+        request.keep_float,
+        request.target,
+    )
+    judge = Judge.of(exporter, data.images, request, destination.folder, progress)
+    last = try_settings(exporter, judge)
+    report = _report(last, exporter, judge, data, destination)
+    files = destination.write(last, report, subject.source)
+    return ConvertResult(report, None if last.failures else last.export.card, files)
+
+
+def _read(
+    model: Model, request: Request, data: Data, destination: Destination, progress: Progress
+) -> Subject:
+    """The model and its task, refused unless they suit the data and where the files are to go."""
     progress("Reading the model", 0.0)
     source = destination.named(open_source(model))
     subject = recognise(
         source, request.declared, *data.sets, gated=request.is_judged, must_gain=request.must_gain
     )
     destination.check(subject.source)
-    _require_fit(subject, data, request)
+    data.require_fit(subject.task, source.name, request)
+    return subject
 
-    exporter = Exporter(subject, data.calibration, tile, halo, clean_targets, progress)
-    exporter = exporter.keeping_float(request.keep_float) if keep_float else exporter
-    last, advice = _attempt(exporter, data, request, destination.folder, progress)
 
-    failed, export = bool(last.failures), last.export
-    notes = [*source.notes, *subject.notes]
-    notes += exporter.tiling_notes()
-    notes += data.notes(bool(export.card.calibrated_on), clean_targets, sigma is not None)
-    notes += [NO_REFERENCES] * (not last.evaluation.parts[0].has_clean) + advice
-    notes += last.on_target.notes(export, destination.folder, failed)
-    notes += [] if failed or request.target else npu_notes(export)
-    report = Report(
+def _report(
+    last: Attempt, exporter: Exporter, judge: Judge, data: Data, destination: Destination
+) -> Report:
+    request, source, export, failed = (
+        judge.request,
+        exporter.source,
+        last.export,
+        bool(last.failures),
+    )
+    notes = [
+        *source.notes,
+        *exporter.subject.notes,
+        *exporter.tiling_notes(),
+        *data.notes(request, quantized=bool(export.card.calibrated_on)),
+        *[NO_REFERENCES] * (not last.evaluation.parts[0].has_clean),
+        *advice(exporter, last, judge),
+        *last.on_target.notes(export, destination.folder, failed),
+        *([] if failed or request.target else npu_notes(export)),
+    ]
+    return Report(
         [last.evaluation],
         last.verdict(),
         notes,
@@ -138,48 +164,3 @@ def convert(
         last.on_target.summary,
         last.checks,
     )
-    files = {} if failed else destination.model_files(export, last.files, last.on_target.files)
-    files |= report.files(*destination.report_stems(source))
-    write_files(files)
-    return ConvertResult(report, None if failed else export.card, list(files))
-
-
-def _require_fit(subject: Subject, data: Data, request: Request) -> None:
-    task, name = subject.task, subject.source.name
-    require_fit(task, name, *data.sets)
-    if request.quantized and not (task.takes_photos or data.calibration):
-        raise needs_arrays(task.signature, f"{name}, without --calib")
-    paired = data.images.paired and data.calibration and data.calibration[0].noisy
-    if request.declared.noise and paired and not data.divided:
-        raise InputError(
-            "--calib and --val hold pairs, which have their own noise; leave --sigma out"
-        )
-
-
-def _attempt(
-    exporter: Exporter, data: Data, request: Request, folder: Path, progress: Progress
-) -> tuple[Attempt, list[str]]:
-    """The last setting that was tried, and advice on it."""
-
-    def adapt(export: Export) -> Export:
-        export = replace(export, keep_transposed=request.keep_transposed)
-        return for_target(export, request.target, request.tile is not None, progress)
-
-    subject, precision = exporter.subject, request.precision
-    validation = Validation(exporter.reference(), data.images, subject.task)
-    objection = subject.finding.objection(subject.source.name, data.images.paired)
-    judge = Judge(validation, request.gate, request.must_gain, objection, folder, progress)
-    in_float = exporter(SETTINGS["fp32"])
-    last = try_settings(request.settings, lambda s: adapt(exporter(s, precision)), in_float, judge)
-
-    advice = [] if request.must_gain or objection else last.shortfalls[:1]
-    if last.must_gain and not last.float_gains:
-        advice += [] if objection else [subject.finding.ways_out]
-    elif last.over_budget and not last.on_target.refused:
-        may_mix = precision == "int8" and not (request.allow_mixed or request.integer_only)
-        advice.append(missed_note(last, request.gate, may_mix))
-        if precision == "int8" and not last.hopeless:
-            advice += remedies(exporter, request.keep_float, last, adapt, judge, request.target)
-    elif precision == "int8" and not last.failures:
-        advice.append(met_note(last))
-    return last, advice

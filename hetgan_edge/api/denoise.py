@@ -13,12 +13,12 @@ from PIL import Image
 
 from hetgan_edge.defaults import DEFAULT_MODEL
 from hetgan_edge.errors import InputError
+from hetgan_edge.export.opening import open_model
 from hetgan_edge.images.pillow_arrays import to_pillow
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.resizing import alpha_for
 from hetgan_edge.images.sources import ImageSource, carried_info, split_array, split_image
-from hetgan_edge.models.catalogue import is_bundled
-from hetgan_edge.options import Model, is_exported
+from hetgan_edge.options import Model
 from hetgan_edge.photos.any_pixels import with_its_alpha
 from hetgan_edge.photos.batch import plan_jobs
 from hetgan_edge.photos.hidden import transparent
@@ -26,7 +26,7 @@ from hetgan_edge.photos.model import for_photos
 from hetgan_edge.photos.pipeline import Outcome, denoise_visible, run_jobs
 from hetgan_edge.photos.strength import checked_strength
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.runtime.denoiser import Denoiser
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,7 @@ def open_denoiser(
 
     A bundled name runs as its int8 file; a checkpoint or module is exported as float first.
     """
-    if isinstance(model, Denoiser):
-        return model
-    if isinstance(model, str | Path) and (is_bundled(model) or is_exported(model)):
-        return load_denoiser(model, threads)
-    from hetgan_edge.export.exporter import export_float
-
-    return export_float(model).candidate("tflite", threads).denoiser
+    return model if isinstance(model, Denoiser) else open_model(model, threads)
 
 
 def denoise_files(

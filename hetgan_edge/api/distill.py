@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hetgan_edge.api.denoise import open_denoiser
 from hetgan_edge.cards import TeacherRecord, WeightsCard
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import NO_NOISE, GaussianNoise
@@ -18,20 +17,20 @@ from hetgan_edge.data.patches import Patches
 from hetgan_edge.distillation.comparison import AgainstTeacher, compare
 from hetgan_edge.distillation.students import (
     RECIPE,
-    as_int8,
     choose_layout,
     ms_per_megapixel,
     nearest_start,
 )
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.exporter import export_float
+from hetgan_edge.export.exporter import QUICK_INT8, for_timing, in_float
+from hetgan_edge.export.opening import open_model
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import is_bundled, locate, read_weights_card
 from hetgan_edge.options import Model, Sigma, given_noise, is_exported
 from hetgan_edge.photos.model import for_photos
 from hetgan_edge.photos.strength import Strength
 from hetgan_edge.progress import Progress, silent
-from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.training import arguments
 from hetgan_edge.training.held_out import split
 from hetgan_edge.training.job import Job, Start, list_data, run_job
@@ -118,12 +117,10 @@ def distill(
 
 def _open_teacher(model: Model, noise: GaussianNoise | None) -> tuple[Denoiser, Teacher]:
     """In float, where it has a float form."""
-    denoiser = open_denoiser(
-        locate(model) if isinstance(model, str) and is_bundled(model) else model
-    )
+    denoiser = open_model(locate(model) if isinstance(model, str) and is_bundled(model) else model)
     if denoiser.engine.largest_side and not denoiser.engine.quantized:
         with suppress(InputError):  # Converted, it takes patches and photos of any size.
-            denoiser = export_float(model).candidate("tflite").denoiser
+            denoiser = in_float(model)
     signature, level = denoiser.engine.signature, None
     if signature.has_extra_plane:
         if not noise or isinstance(noise.sigma, tuple):
@@ -147,9 +144,8 @@ def _as_shipped(model: Model, denoiser: Denoiser) -> Denoiser:
     """The teacher's int8 file, or else the teacher as it is, on one thread."""
     if not denoiser.engine.quantized:
         with suppress(InputError):
-            return replace(as_int8(model), sigma=denoiser.sigma)
-    assert isinstance(model, str | Path)
-    return replace(load_denoiser(model, 1), sigma=denoiser.sigma)
+            return replace(for_timing(model, QUICK_INT8)[0], sigma=denoiser.sigma)
+    return replace(open_model(model, 1), sigma=denoiser.sigma)
 
 
 def _new_plan(

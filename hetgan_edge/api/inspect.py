@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hetgan_edge.api.denoise import open_denoiser
 from hetgan_edge.cards import FileCard, WeightsCard
 from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.export.opening import open_model
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.options import Model, is_exported
 from hetgan_edge.runtime.backends import Verdict, verdicts
@@ -17,9 +17,9 @@ from hetgan_edge.targets.check import npu_verdicts
 class Inspection:
     """For ONNX, `operators` are those of the graph as ONNX Runtime optimises it.
 
-    `geometry_source` says where stride, halo and receptive field come from: the `card`, or an
-    analysis of the `graph`. They are None for a file that cannot be tiled: `obstacle` says why,
-    and `most_pixels` is the largest photo that it takes in one piece.
+    `geometry_source` says where stride, halo and receptive field come from: the `card`, or
+    `measured` by running the file. They are None for a file that cannot be tiled: `obstacle` says
+    why, and `most_pixels` is the largest photo that it takes in one piece.
     """
 
     file: str
@@ -46,7 +46,7 @@ class Inspection:
 
 def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
     """Describe the file that `denoise` would run for `model`."""
-    denoiser = open_denoiser(model)
+    denoiser = open_model(model)
     engine, weights = denoiser.engine, None
     if isinstance(model, str | Path) and not is_exported(model):
         weights = read_weights_card(locate(model))
@@ -68,10 +68,12 @@ def inspect(model: Model = DEFAULT_MODEL) -> Inspection:
         receptive_field=2 * (card or geometry).receptive_radius + geometry.stride
         if geometry
         else None,
-        geometry_source="card" if card else "graph",
+        geometry_source="card" if card else "measured",
         global_reach=engine.geometry.global_reach,
         obstacle=engine.obstacle,
-        most_pixels=engine.survey.most_pixels if engine.survey and engine.obstacle else None,
+        most_pixels=engine.measurement.most_pixels
+        if engine.measurement and engine.obstacle
+        else None,
         backends=verdicts(engine),
         npus=npu_verdicts(denoiser),
         card=card,

@@ -19,8 +19,9 @@ from hetgan_edge.validation.conditions import evaluate_conditions, worst_conditi
 from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.gate import BUDGET, Check, Gate, Limits, shortfalls
 from hetgan_edge.validation.protocols import Protocol, open_images
-from hetgan_edge.validation.report.record import Report, refuse_to_replace_others
-from hetgan_edge.validation.report.verdict import gain, held_to, last_setting, ungated_cost
+from hetgan_edge.validation.report.files import refuse_to_replace_others, report_files
+from hetgan_edge.validation.report.record import Report
+from hetgan_edge.validation.report.verdict import gain, held_to, ungated_cost
 
 # In dB. A baseline accepts a model's level, so against one only a ruined model fails outright.
 RUINED = 1.0
@@ -107,7 +108,7 @@ def validate(
     verdict += [line for run in evaluations for line in _verdict(run, checks)]
     report = Report(evaluations, verdict, notes, failures, layers, checks=checks)
     if output is not None:
-        files, record = report.files(Path(output, "report")), Path(output, "baseline.json")
+        files, record = report_files(report, Path(output, "report")), Path(output, "baseline.json")
         if not (baseline and record.exists() and record.samefile(baseline)):
             files[record] = Baseline.of(evaluations).model_dump_json(indent=2).encode()
         write_files(files)
@@ -116,11 +117,11 @@ def validate(
 
 def _verdict(run: Evaluation, checks: list[Check]) -> list[str]:
     """On a model's last setting, and under each rule on the worst of all its files."""
-    last, rows = run.rows[-1], last_setting(run)
+    last = run.rows[-1]
     names = {name for row in run.rows for name in (row.file, f"{row.file} ({row.setting})")}
     held = held_to([check for check in checks if check.file in names])
-    first = f"{last.model} was scored as {last.setting}. {gain(run, rows)}"
-    return [first, *(held or ungated_cost(run, rows))]
+    first = f"{last.model} was scored as {last.setting}. {gain(run)}"
+    return [first, *(held or ungated_cost(run))]
 
 
 def assert_quality(

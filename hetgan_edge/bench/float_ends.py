@@ -1,7 +1,6 @@
-"""An integer `.tflite` file with a float input and output, which every GPU back end can feed.
+"""A user's integer `.tflite` file with a float input and output, to time it on a GPU.
 
-LiteRT's GPU accelerator works on float copies of integer inputs and outputs, and its OpenCL back
-end neither fills nor reads those copies.
+`convert --target gpu` writes such a file from the graph, but `bench` has only the bytes.
 """
 
 from ai_edge_litert import schema_py_generated as schema
@@ -24,7 +23,9 @@ def with_float_ends(data: bytes, source: object) -> bytes:
         tensor.name = b"quantized " + (tensor.name or b"")
         added = len(graph.tensors) - 1
         taken, given = (added, inner) if entering else (inner, added)
-        operator = file.operator(name, 2, [taken], given)
+        code = getattr(schema.BuiltinOperator, name)
+        model.operatorCodes.append(schema.OperatorCodeT(code, None, 2, code))
+        operator = schema.OperatorT(len(model.operatorCodes) - 1, [taken], [given])
         graph.operators.insert(0 if entering else len(graph.operators), operator)
         return added
 

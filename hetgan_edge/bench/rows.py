@@ -1,13 +1,12 @@
 """What a benchmark is given, and the row that it gives back, on any device."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hetgan_edge.runtime.denoiser import Denoiser
-from hetgan_edge.runtime.tiling import plan_axis, round_up
+from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.targets.tiles import Tiling
 
-PHOTO_SIZE = (3000, 4000)
 DEFAULT_TILE = 256
 
 
@@ -41,17 +40,10 @@ class Timed:
 
     @property
     def megapixels_a_photo(self) -> float | None:
-        """In all the tiles of a photo of `PHOTO_SIZE`."""
+        """In all the tiles of a usual photo."""
         engine = self.denoiser.engine
-        return (
-            None
-            if engine.obstacle
-            else 1e-6
-            * math.prod(
-                side * len(plan_axis(length, engine.geometry, side, fixed=True))
-                for length, side in zip(PHOTO_SIZE, self.tile, strict=True)
-            )
-        )
+        tiling = Tiling(engine.geometry, engine.card.task if engine.card else None)
+        return None if engine.obstacle else tiling.pixels(self.tile) / 1e6
 
 
 @dataclass(frozen=True)

@@ -11,21 +11,17 @@ import torch
 
 from hetgan_edge.cards import EdgeLayout, WeightsCard
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.exporter import Exporter
-from hetgan_edge.export.recognition import as_it_is
-from hetgan_edge.export.source import open_source
+from hetgan_edge.export.exporter import QUICK_INT8, for_timing
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import list_models
 from hetgan_edge.models.pruning import can_prune, prune, with_contrast
 from hetgan_edge.models.weights import load_network
-from hetgan_edge.options import Model
-from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.targets.tiles import PHOTO
 from hetgan_edge.training.held_out import as_batch
 from hetgan_edge.training.job import Start
 
 RECIPE = Path(__file__).with_name("recipe.toml")
-PHOTO = (3000, 4000)
 TIMED_SIDE = 384
 TIMED_SECONDS, LEAST_RUNS = 0.5, 3
 
@@ -54,12 +50,6 @@ def ms_per_megapixel(denoiser: Denoiser) -> float:
     return float(min(times) * 1e9 / np.prod(sides) * computed)
 
 
-def as_int8(model: Model) -> Denoiser:
-    """On one thread. Every all-integer setting runs at about the same speed as this quick one."""
-    export = Exporter(as_it_is(open_source(model)))(SETTINGS["int8-minmax"])
-    return export.candidate("tflite", threads=1).denoiser
-
-
 def choose_layout(channels: int, most_ms: float) -> tuple[EdgeLayout, float]:
     """The slowest that takes at most `most_ms` a megapixel, or else the quickest; and its time."""
     cards = {card.layout: card for card in _edge_cards()}
@@ -67,7 +57,9 @@ def choose_layout(channels: int, most_ms: float) -> tuple[EdgeLayout, float]:
     quickest = min(timed, key=timed.__getitem__)
     for widths, hidden, blocks in SMALLER if timed[quickest] > most_ms else ():
         layout = quickest.model_copy(update={"widths": widths, "hidden": hidden, "blocks": blocks})
-        timed[layout] = ms_per_megapixel(as_int8(prune(load_network(cards[quickest].name), layout)))
+        timed[layout] = ms_per_megapixel(
+            *for_timing(prune(load_network(cards[quickest].name), layout), QUICK_INT8)
+        )
         if timed[layout] <= most_ms:
             break
     enough = [layout for layout in timed if timed[layout] <= most_ms]

@@ -1,15 +1,16 @@
 """Advice after a conversion: whether it met its budget, what would, and what NPUs may refuse."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from hetgan_edge.export.attempts import WRITTEN, Attempt, Judge
-from hetgan_edge.export.exporter import Export, Exporter, NothingToQuantizeError
+from hetgan_edge.export.attempts import Attempt, Judge
+from hetgan_edge.export.exporter import Exporter, NothingToQuantizeError
+from hetgan_edge.export.files import Export
 from hetgan_edge.export.sensitive_layers import sensitive_layers
+from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.quant.sensitivity import most_sensitive
 from hetgan_edge.quant.settings import SETTINGS
-from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.validation.gate import AGREEMENT, BUDGET, Check, Gate
 from hetgan_edge.validation.report.tables import keep_float_flags
 
@@ -18,30 +19,46 @@ ERROR_SHARE = 0.8
 MOST_LAYERS = 4
 
 
-def met_note(attempt: Attempt) -> str:
-    graph, rows = attempt.export.graph, attempt.evaluation.rows
+def advice(exporter: Exporter, last: Attempt, judge: Judge) -> list[str]:
+    """On the `last` setting that was tried."""
+    request, tries_several = judge.request, judge.request.precision == "int8"
+    lines = [] if request.must_gain or judge.objection else last.shortfalls[:1]
+    if last.must_gain and not last.float_gains:
+        lines += [] if judge.objection else [exporter.subject.finding.ways_out]
+    elif last.over_budget and not last.on_target.refused:
+        may_mix = tries_several and not (request.allow_mixed or request.integer_only)
+        lines.append(_missed(last, request.gate, may_mix))
+        if tries_several and not (last.hopeless or request.integer_only):
+            lines += _remedies(exporter, last, judge)
+    elif tries_several and not last.failures:
+        lines.append(_met(last))
+    return lines
+
+
+def _met(attempt: Attempt) -> str:
+    graph = attempt.export.graph
     met = f"{attempt.export.card.setting} met the budget."
     if all(node.integer or node.keep_float for node in graph.nodes):
         return met
     floats = sum(not node.integer for node in graph.nodes)
-    slower = rows[WRITTEN][0].ms_per_megapixel / rows[1].ms_per_megapixel
+    slower = attempt.slowdown(attempt)
     return (
         f"{met} {floats} of {len(graph.nodes)} layers stay float, "
         f"which NPUs may refuse; in LiteRT it takes {slower:.2f} times as long as all-integer."
     )
 
 
-def missed_note(attempt: Attempt, gate: Gate, may_mix: bool) -> str:
+def _missed(attempt: Attempt, gate: Gate, may_mix: bool) -> str:
     """What to try, and the limits under which the last setting would pass."""
     card = attempt.export.card
-    cause, advice = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
+    cause, hint = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
     if attempt.hopeless:
-        cause, advice = "Its tiles miss the budget even in float", "a wider --halo"
+        cause, hint = "Its tiles miss the budget even in float", "a wider --halo"
     if attempt.hopeless and card.global_reach:
-        advice = "whole frames, with --tile WIDTHxHEIGHT and --val images of that size"
+        hint = "whole frames, with --tile WIDTHxHEIGHT and --val images of that size"
     flags = _loosening([check for check in attempt.checks if not check.passed], attempt, gate)
     passing = f"As it is, {card.setting} would pass with {flags}."
-    return f"{cause}, so no model was written. Try {advice}. {passing}"
+    return f"{cause}, so no model was written. Try {hint}. {passing}"
 
 
 def _loosening(broken: list[Check], attempt: Attempt, gate: Gate) -> str:
@@ -63,9 +80,9 @@ def _loosening(broken: list[Check], attempt: Attempt, gate: Gate) -> str:
 def npu_notes(export: Export) -> list[str]:
     """What in these files an NPU may refuse."""
     graph, notes = export.graph, []
-    if len(export.tflite_graph.nodes) > len(graph.nodes):
+    if _transposed(export.legalised("tflite")) < _transposed(graph):
         notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
-    if kept := sum(node.keep_float and node.output not in graph.inputs for node in graph.nodes):
+    if kept := sum(node.keep_float for node in graph.nodes):
         notes.append(
             f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
             "--keep-float layers and a last sum with RAW), which NPUs may refuse."
@@ -73,26 +90,21 @@ def npu_notes(export: Export) -> list[str]:
     return notes
 
 
-def remedies(
-    exporter: Exporter,
-    kept: Collection[str],
-    missed: Attempt,
-    adapt: Callable[[Export], Export],
-    judge: Judge,
-    target: Target | None,
-) -> Iterator[str]:
+def _transposed(graph: Graph) -> int:
+    return sum(isinstance(node.op, Conv) and node.op.transposed for node in graph.nodes)
+
+
+def _remedies(exporter: Exporter, missed: Attempt, judge: Judge) -> Iterator[str]:
     """A line for each remedy that the target takes, from its written files."""
-    if target and target.integer_only:
-        return
-    for flags, export in _alternatives(exporter, kept).items():
-        attempt = judge(adapt(export))
+    for flags, export in _alternatives(exporter, judge.request.keep_float).items():
+        attempt = judge(judge.fitted(export))
         if attempt.on_target.refused:
             continue
-        rows = attempt.evaluation.rows[WRITTEN]
+        rows = attempt.written.values()
         drops = [row.drop.psnr for row in rows if row.drop]
         closeness = min(row.psnr_against_float or 0 for row in rows)
         cost = f"loses {max(drops):z.3f} dB" if drops else f"is {closeness:.1f} dB against float"
-        slower = rows[0].ms_per_megapixel / missed.evaluation.rows[1].ms_per_megapixel
+        slower = attempt.slowdown(missed)
         yield (
             f"{flags} {'would miss it too' if attempt.failures else 'would meet it'}: it {cost}, "
             f"and on this CPU in LiteRT takes {slower:.1f} times as long as all-integer."

@@ -49,7 +49,7 @@ def agrees_if_it_runs(graph: Graph, original: Original, size: Pair, source: obje
 
 
 def agrees(graph: Graph, original: Original, size: Pair, source: object) -> bool:
-    image = probe_image(size, graph.channels)
+    image = probe_image(size, graph.signature.stacked[0])
     image = graph.signature.levelled(image) if len(graph.inputs) > 1 else image
     return gives(graph, image, original(image.copy()), source)
 

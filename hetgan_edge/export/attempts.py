@@ -1,21 +1,25 @@
 """Trying settings in turn, until one's written files pass the gate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hetgan_edge.export.compilation import Compilation, try_on_target
-from hetgan_edge.export.exporter import FORMATS, Export
+from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.files import Export
+from hetgan_edge.export.fitting import for_target
+from hetgan_edge.export.request import Request
 from hetgan_edge.export.simulation import Validation
 from hetgan_edge.progress import Progress
-from hetgan_edge.quant.settings import Setting
+from hetgan_edge.quant.settings import SETTINGS, Setting
+from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.validation.conditions import evaluate_conditions, worst_condition
 from hetgan_edge.validation.evaluate import Evaluation
-from hetgan_edge.validation.gate import Check, Gate, shortfalls
+from hetgan_edge.validation.gate import Check, shortfalls
+from hetgan_edge.validation.protocols import Images
 from hetgan_edge.validation.report.verdict import gain, held_to, ungated_cost
+from hetgan_edge.validation.tally import Row
 
-# The rows of the files that were written last.
-WRITTEN = slice(-len(FORMATS), None)
 # A pass that takes more than this share of the budget is narrow.
 NARROW = 0.8
 
@@ -24,12 +28,14 @@ NARROW = 0.8
 class Attempt:
     """One setting's files, as they were judged. `evaluation` also has the rows of earlier ones.
 
-    `shortfalls` say which files do not beat their input, whether or not they `must_gain`.
+    `written` has its own rows there, by format. `shortfalls` say which files do not beat their
+    input, whether or not they `must_gain`.
     """
 
     export: Export
     files: dict[Path, bytes]
     evaluation: Evaluation
+    written: dict[str, Row]
     checks: list[Check]
     shortfalls: list[str]
     must_gain: bool
@@ -57,6 +63,11 @@ class Attempt:
         in_float = self.export.card.setting == "fp32" and self.over_budget
         return in_float or (self.must_gain and not self.float_gains)
 
+    def slowdown(self, all_integer: "Attempt") -> float:
+        """Its time in LiteRT, over that of the first setting that `all_integer` tried."""
+        first = next(row for row in all_integer.evaluation.rows if row.setting != "fp32")
+        return self.written["tflite"].ms_per_megapixel / first.ms_per_megapixel
+
     def verdict(self) -> list[str]:
         export, setting = self.export, self.export.card.setting
         if not self.failures:
@@ -64,8 +75,8 @@ class Attempt:
             first = f"{passed}Wrote {export.file_name('tflite')} and .onnx, as {setting}."
         else:
             first = f"Failed. No model was written, because {self._reason()}."
-        costs = held_to(self.checks) or ungated_cost(self.evaluation, WRITTEN)
-        return [f"{first} {gain(self.evaluation, WRITTEN)}", *costs]
+        costs = held_to(self.checks) or ungated_cost(self.evaluation)
+        return [f"{first} {gain(self.evaluation)}", *costs]
 
     def _reason(self) -> str:
         setting = self.export.card.setting
@@ -86,14 +97,32 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Judge:
-    """Scores a setting's written files. `objection` is a reason why none of them gains."""
+    """Makes a setting's files as `request` wants them, and scores them.
+
+    `objection` is a reason why none of them gains.
+    """
 
     validation: Validation
-    gate: Gate
-    must_gain: bool
+    request: Request
     objection: str | None
     folder: Path
     progress: Progress
+
+    @classmethod
+    def of(
+        cls, exporter: Exporter, images: Images, request: Request, folder: Path, progress: Progress
+    ) -> "Judge":
+        subject = exporter.subject
+        objection = subject.finding.objection(subject.source.name, images.paired)
+        validation = Validation(exporter.reference(), images, subject.task)
+        return cls(validation, request, objection, folder, progress)
+
+    def fitted(self, export: Export) -> Export:
+        request = self.request
+        export = replace(export, keep_transposed=request.keep_transposed)
+        if not request.target:
+            return export
+        return for_target(export, request.target, request.tile is not None, self.progress)
 
     def __call__(self, export: Export, earlier: Attempt | None = None) -> Attempt:
         validation, written = self.validation, [export.candidate(each) for each in FORMATS]
@@ -101,7 +130,8 @@ class Judge:
         candidates = written if is_reference else [validation.reference, *written]
         parts = evaluate_conditions(candidates, validation.images, validation.task, self.progress)
         worst = worst_condition(parts, validation.task)
-        export = export.measured(worst.rows[WRITTEN], worst.data, worst.has_clean)
+        rows = dict(zip(FORMATS, worst.last_setting[-len(FORMATS) :], strict=True))
+        export = export.measured(rows, worst.data, worst.has_clean)
         files = export.files(self.folder)
         sizes = {path.name: len(data) for path, data in files.items()}
         short = shortfalls(parts)
@@ -113,39 +143,42 @@ class Judge:
             worst_condition(
                 _after(earlier.evaluation.parts if earlier else (), parts, sizes), worst.task
             ),
-            self.gate.checks(parts, WRITTEN) if float_gains or not self.must_gain else [],
+            rows,
+            self.request.gate.checks(parts) if float_gains or not self.request.must_gain else [],
             [*dict.fromkeys(short.values()), *objections],
-            self.must_gain,
+            self.request.must_gain,
             try_on_target(export, parts, self._failures, validation, self.progress),
             float_gains,
         )
 
     def _failures(self, parts: Sequence[Evaluation]) -> list[str]:
-        return [*shortfalls(parts).values()] * self.must_gain + self.gate.failures(parts)
+        return [*shortfalls(parts).values()] * self.request.must_gain + self.request.gate.failures(
+            parts
+        )
 
 
-def try_settings(
-    settings: Sequence[Setting],
-    export_as: Callable[[Setting], Export],
-    in_float: Export,
-    judge: Judge,
-) -> Attempt:
+def try_settings(exporter: Exporter, judge: Judge) -> Attempt:
     """The first that passes, or the last. Where float is in doubt, it is judged first.
 
     A narrow pass on the sample photos may not hold on others, so QAT is given a chance to widen it.
     """
-    seams = judge.gate.any and not in_float.card.exact_halo
-    if settings[0].weights == "int8" and (seams or (judge.objection and judge.must_gain)):
+    request, in_float = judge.request, exporter(SETTINGS["fp32"])
+
+    def attempt_at(setting: Setting, earlier: Attempt | None) -> Attempt:
+        return judge(judge.fitted(exporter(setting, request.precision)), earlier)
+
+    seams = request.gate.any and not in_float.card.exact_halo
+    if request.quantized and (seams or (judge.objection and request.must_gain)):
         if (attempt := judge(in_float)).hopeless:
             return attempt
     last = None
-    for setting in settings:
+    for setting in request.settings:
         if last and not last.failures:
             if setting.trained and judge.validation.images.built_in and last.used > NARROW:
-                trained = judge(export_as(setting), last)
+                trained = attempt_at(setting, last)
                 return trained if not trained.failures and trained.used < last.used else last
             break
-        last = judge(export_as(setting), last)
+        last = attempt_at(setting, last)
         if last.hopeless or last.on_target.refused:
             break
     assert last
@@ -158,7 +191,8 @@ def _after(
     """Each part with the rows of `earlier` attempts, and then this one's at their final size."""
     joined = []
     for index, part in enumerate(parts):
-        before = earlier[index].rows if earlier else part.rows[: WRITTEN.start]
-        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[WRITTEN]]
+        first = len(part.rows) - len(FORMATS)
+        written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[first:]]
+        before = earlier[index].rows if earlier else part.rows[:first]
         joined.append(replace(part, rows=before + written))
     return joined

@@ -5,16 +5,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hetgan_edge.export.exporter import Export
-from hetgan_edge.export.fitting import TargetExport
+from hetgan_edge.export.files import Export
 from hetgan_edge.export.simulation import CROP_SIDE, Simulated, Validation, simulate
 from hetgan_edge.progress import Progress
 from hetgan_edge.targets.check import check
-from hetgan_edge.targets.tiles import tiles_in_photo
+from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.targets.vela import flags
 from hetgan_edge.validation.evaluate import Evaluation
 
-Gate = Callable[[Sequence[Evaluation]], list[str]]
+Failures = Callable[[Sequence[Evaluation]], list[str]]
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,12 @@ class Compilation:
 def try_on_target(
     export: Export,
     parts: Sequence[Evaluation],
-    gate: Gate,
+    gate: Failures,
     validation: Validation,
     progress: Progress,
 ) -> Compilation:
     """Compile the file. If the target has a simulator and `parts` pass the `gate`, run it there."""
-    if not isinstance(export, TargetExport):
+    if not export.target:
         return Compilation()
     target, card = export.target, export.card
     tile = f"{card.tile_width}x{card.tile}" if card.tile_width else card.tile
@@ -55,7 +54,7 @@ def try_on_target(
     checked = check(candidate.denoiser, target)
     verdict = checked.verdict
     summary = {"name": target.name, "file": name, "tile": tile, **asdict(verdict)}
-    overflows = list(export.overflow.failures)
+    overflows = list(export.overflows)
     summary["overflows"] = overflows
     if not verdict.whole:
         lines = [f"{name}: {target.title} will not take {line}" for line in verdict.refused]
@@ -65,10 +64,10 @@ def try_on_target(
         note = f"{name} could overflow float16 on {target.title}, so no model was written."
         return Compilation(True, overflows, [note], summary=summary)
     notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
-    notes += export.overflow.notes
+    notes += export.rescalings
     failures, files = [], {}
     if checked.estimate and checked.compiled:
-        count = tiles_in_photo(card)
+        count = Tiling.of(card).count(card.tile_size)
         seconds = count * checked.estimate.estimated_tile_ms / 1000
         summary |= asdict(checked.estimate) | {"estimated_seconds_12mp": seconds}
         files[compiled_name(export)] = checked.compiled

@@ -6,6 +6,9 @@ from pathlib import Path
 from hetgan_edge.data.arrays import Arrays, counted, lacks_clean, open_samples, split
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.errors import InputError
+from hetgan_edge.export.request import Request
+from hetgan_edge.tasks.catalogue import needs_arrays, require_fit
+from hetgan_edge.tasks.task import Task
 from hetgan_edge.validation.protocols import Images, open_images
 
 NO_REFERENCES = (
@@ -27,8 +30,18 @@ class Data:
         """The user's own."""
         return self.calibration, None if self.images.built_in else list(self.images.samples)
 
-    def notes(self, quantized: bool, clean_targets: bool, sigma_given: bool) -> list[str]:
-        images = self.images
+    def require_fit(self, task: Task, name: str, request: Request) -> None:
+        require_fit(task, name, *self.sets)
+        if request.quantized and not (task.takes_photos or self.calibration):
+            raise needs_arrays(task.signature, f"{name}, without --calib")
+        paired = self.images.paired and self.calibration and self.calibration[0].noisy
+        if request.declared.noise and paired and not self.divided:
+            raise InputError(
+                "--calib and --val hold pairs, which have their own noise; leave --sigma out"
+            )
+
+    def notes(self, request: Request, quantized: bool) -> list[str]:
+        images, clean_targets = self.images, request.clean_targets
         notes = {
             "Calibrated on generated dead-leaves images, in all colours. Pass --calib to add "
             "your own.": quantized and not self.calibration,
@@ -39,7 +52,7 @@ class Data:
             "Validated on a quarter of --calib, which was kept from calibration. Pass --val to use "
             "more.": self.divided,
             "--sigma is the calibration images' noise. The --val pairs have their own.": (
-                sigma_given and images.paired
+                request.declared.noise and images.paired
             ),
         }
         return [note for note, applies in notes.items() if applies]

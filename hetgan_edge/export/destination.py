@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,12 +11,14 @@ from pydantic import TypeAdapter
 from hetgan_edge.cards import Name
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.export.android import assets_folder
-from hetgan_edge.export.exporter import FORMATS, Export
+from hetgan_edge.export.attempts import Attempt
 from hetgan_edge.export.fitting import for_apps
 from hetgan_edge.export.source import Source
 from hetgan_edge.models.catalogue import is_bundled, locate
-from hetgan_edge.outputs import refuse_to_replace, require_writable
-from hetgan_edge.validation.report.record import refuse_to_replace_others
+from hetgan_edge.outputs import refuse_to_replace, require_writable, write_files
+from hetgan_edge.targets.formats import FORMATS
+from hetgan_edge.validation.report.files import refuse_to_replace_others, report_files
+from hetgan_edge.validation.report.record import Report
 from hetgan_edge.web.page import Page, prepare_page
 
 # A file's name may have 255 bytes, and the longest ending takes under 55.
@@ -72,11 +73,16 @@ class Destination:
                 f"denoiser; leave {flag} out"
             )
 
-    def model_files(
-        self, export: Export, written: Mapping[Path, bytes], compiled: Mapping[str, bytes]
-    ) -> dict[Path, bytes]:
-        files = {**written, **{self.folder / name: data for name, data in compiled.items()}}
-        app = for_apps(export)
+    def write(self, attempt: Attempt, report: Report, source: Source) -> list[Path]:
+        """The report, and the model's files unless they failed."""
+        files = {} if attempt.failures else self._model_files(attempt)
+        files |= report_files(report, *self.report_stems(source))
+        write_files(files)
+        return list(files)
+
+    def _model_files(self, attempt: Attempt) -> dict[Path, bytes]:
+        compiled = {self.folder / name: data for name, data in attempt.on_target.files.items()}
+        files, app = attempt.files | compiled, for_apps(attempt.export)
         files |= app.files(self.assets) if self.assets else {}
         return files | (self.page.files(app.card, app.contents("onnx")) if self.page else {})
 

@@ -2,87 +2,38 @@
 
 import copy
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
-from hetgan_edge.cards import CARD_KEY, FileCard, Quality
-from hetgan_edge.converters.writers.onnx.writer import write_onnx
-from hetgan_edge.converters.writers.tflite.writer import write_tflite
+from hetgan_edge.cards import FileCard
 from hetgan_edge.data.arrays import counted
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.errors import InputError
+from hetgan_edge.export.files import Export, card_types
+from hetgan_edge.export.overflow import with_storable_weights
 from hetgan_edge.export.recognition import Subject, as_it_is, recognise
 from hetgan_edge.export.seams import inexact_halo
 from hetgan_edge.export.source import open_source
-from hetgan_edge.export.tile import choose_tile
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
-from hetgan_edge.graph.ir import Conv, Graph
-from hetgan_edge.graph.lowering.phases import in_phases, quicker_in_phases
+from hetgan_edge.graph.ir import Conv
 from hetgan_edge.options import Model
 from hetgan_edge.preprocessing import PLAIN
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
 from hetgan_edge.quant.settings import SETTINGS, Setting
-from hetgan_edge.runtime.denoiser import open_bytes
+from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.targets.catalogue import Target
+from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.tasks.calibration import Calibration
 from hetgan_edge.tasks.declared import Declared
-from hetgan_edge.validation.tally import Candidate, Row
+from hetgan_edge.validation.tally import Candidate
 
-FORMATS = ("tflite", "onnx")
+# Every all-integer setting runs at about the same speed, and this one is the quickest to make.
+QUICK_INT8 = "int8-minmax"
 
 
 class NothingToQuantizeError(InputError):
     """An int8 setting would leave this model in float."""
-
-
-@dataclass(frozen=True)
-class Export:
-    """One setting's graph and card, from which its three files follow."""
-
-    graph: Graph
-    card: FileCard
-    calibration: Calibration
-    keep_transposed: bool = False
-
-    @property
-    def tflite_graph(self) -> Graph:
-        return self.graph if self.keep_transposed else in_phases(self.graph, quicker_in_phases)
-
-    def file_name(self, suffix: str) -> str:
-        return f"{self.card.name}.{self.card.precision}.{suffix}"
-
-    def contents(self, suffix: str) -> bytes:
-        if suffix == "json":
-            return (self.card.model_dump_json(indent=2) + "\n").encode()
-        metadata = {CARD_KEY: self.card.model_dump_json()}
-        half = SETTINGS[self.card.setting].weights == "float16"
-        named, tile = self.card.target is not None, self.card.tile_size
-        if suffix == "onnx":
-            return write_onnx(self.graph, metadata, half, named)
-        return write_tflite(self.tflite_graph, tile, metadata, half, named)
-
-    def files(self, folder: Path) -> dict[Path, bytes]:
-        return {
-            folder / self.file_name(suffix): self.contents(suffix) for suffix in (*FORMATS, "json")
-        }
-
-    def candidate(self, suffix: str, threads: int | None = None) -> Candidate:
-        denoiser = open_bytes(self.contents(suffix), self.file_name(suffix), threads)
-        return Candidate(self.card.name, self.card.setting, denoiser)
-
-    def measured(self, rows: list[Row], data: str, has_clean: bool) -> "Export":
-        """With its two files' scores on its card. Only the files' metadata changes."""
-        quality = {}
-        for suffix, row in zip(FORMATS, rows, strict=True):
-            scores = {name: round(value, 4) for name, value in vars(row.scores).items()}
-            quality[suffix] = Quality(**scores, psnr_drop=_drop(row, has_clean))
-        return replace(
-            self, card=self.card.model_copy(update={"quality": quality, "validated_on": data})
-        )
-
-
-def _drop(row: Row, has_clean: bool) -> float | None:
-    return round(row.drop.psnr if row.drop else 0, 4) if has_clean else None
 
 
 class Exporter:
@@ -96,6 +47,8 @@ class Exporter:
         halo: int | None = None,
         clean_targets: bool = False,
         progress: Progress = silent,
+        keep_float: Collection[str] = (),
+        target: Target | None = None,
     ) -> None:
         self.subject, self.source = subject, (source := subject.source)
         self.exact = self.geometry = measure_geometry(source.graph)
@@ -105,12 +58,14 @@ class Exporter:
             self.geometry = replace(self.exact, receptive_radius=inexact[0])
             self.tiling_drop = inexact[1] and round(inexact[1], 4)
         self.exact = self.geometry if self.exact.global_reach else self.exact
-        self.tile = choose_tile(tile, self.geometry, source.name)
+        self.tile = Tiling(self.geometry, subject.task.name).chosen(tile, source.name)
         self.calibrated_on = counted(calibration) if calibration else "generated dead-leaves images"
         self.calibration = replace(patches, broad=True)
-        self.quantizer = Quantizer(
-            source.graph, self.calibration, source.path or source.name, progress
+        name = source.path or source.name
+        self._quantizer = partial(
+            Quantizer, source.graph, self.calibration, name, progress, target=target
         )
+        self.quantizer = self._quantizer(keep_float)
 
     def tiling_notes(self) -> list[str]:
         if self.geometry == self.exact and not self.exact.global_reach:
@@ -126,15 +81,15 @@ class Exporter:
         exporter = copy.copy(self)
         if self.geometry != self.exact:
             exporter.geometry, exporter.tiling_drop = self.exact, None
-            exporter.tile = choose_tile(None, self.exact, self.source.name)
+            exporter.tile = Tiling(self.exact, self.subject.task.name).chosen(
+                None, self.source.name
+            )
         return exporter(SETTINGS["fp32"]).candidate("tflite")
 
     def keeping_float(self, layers: Collection[str]) -> "Exporter":
         """A copy whose settings leave these layers in float."""
-        exporter, context = copy.copy(self), self.quantizer.context
-        exporter.quantizer = Quantizer(
-            self.source.graph, context.calibration, context.source, context.progress, layers
-        )
+        exporter = copy.copy(self)
+        exporter.quantizer = self._quantizer(layers)
         return exporter
 
     def __call__(self, setting: Setting, precision: str | None = None) -> Export:
@@ -156,8 +111,7 @@ class Exporter:
             precision=precision or setting.name,
             setting=setting.name,
             channels=signature.channels,
-            tflite_type="int8" if graph.integer else "float32",
-            onnx_type="uint8" if graph.integer else "float32",
+            **card_types(graph, None),
             tile=height,
             tile_width=None if width == height else width,
             stride=self.geometry.stride,
@@ -174,17 +128,18 @@ class Exporter:
             calibrated_range=self.calibration.narrowed_range if graph.qparams else None,
             signature=None if signature.is_plain else signature,
         )
-        return Export(graph, card, self.calibration)
+        return with_storable_weights(Export(graph, card, self.calibration))
 
 
-def export_float(model: Model, takes_level: bool = False) -> Export:
-    """With `takes_level`, a channel beside the image's is known to be a noise level."""
+def in_float(model: Model, threads: int | None = None, takes_level: bool = False) -> Denoiser:
+    """Its float file. With `takes_level`, a channel beside the image's is a noise level."""
     source = open_source(model)
     told = takes_level and source.graph.signature.has_extra_plane
-    return Exporter(recognise(source, Declared("denoise" if told else None)))(SETTINGS["fp32"])
+    exporter = Exporter(recognise(source, Declared("denoise" if told else None)))
+    return exporter(SETTINGS["fp32"]).candidate("tflite", threads).denoiser
 
 
-def export_float_and_int8(model: Model) -> list[Export]:
-    """The quickest int8 setting: every all-integer one runs at the same speed."""
+def for_timing(model: Model, *settings: str) -> list[Denoiser]:
+    """Its files in these settings, on one thread, with no trial of what it is for."""
     exporter = Exporter(as_it_is(open_source(model)))
-    return [exporter(SETTINGS[name]) for name in ("fp32", "int8-minmax")]
+    return [exporter(SETTINGS[name]).candidate("tflite", 1).denoiser for name in settings]

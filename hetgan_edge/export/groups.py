@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.models.catalogue import is_bundled, locate
 from hetgan_edge.options import FOREIGN, Model, is_exported, setting_of
-from hetgan_edge.photos.model import as_model
 from hetgan_edge.preprocessing import PLAIN
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
+from hetgan_edge.tasks import readings
 from hetgan_edge.tasks.catalogue import needs_arrays
 from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.finding import Finding
@@ -83,7 +83,6 @@ class Opener:
         for index, model in enumerate(models):
             origin = _origin(model, index)
             if self.settings is None and is_exported(model):
-                assert isinstance(model, str | Path)
                 denoiser = load_denoiser(model)
                 card = denoiser.engine.card
                 name = card.name if card else Path(model).stem
@@ -137,7 +136,7 @@ class Opener:
     def _as_given(self, files: list[Candidate], own: Declared) -> Group:
         first, name = files[0].denoiser, files[0].model
         declared = self._declared(name, files[0].origin, own)
-        finding = find_task(as_model(first), name, declared, *self._sets)
+        finding = find_task(readings.Model.of(first), name, declared, *self._sets)
         finding = finding.settled(name, self.gated and not self.saved, self._must_gain)
         self.notes.extend(finding.notes(name))
         if finding.preprocessing == PLAIN:
@@ -168,9 +167,9 @@ class Opener:
     def _in_settings(
         self, subject: "Subject", model: Model, settings: list[Setting] | None
     ) -> Group:
-        from hetgan_edge.export.exporter import FORMATS, Exporter, NothingToQuantizeError
-        from hetgan_edge.export.overflow import with_storable_weights
+        from hetgan_edge.export.exporter import Exporter, NothingToQuantizeError
         from hetgan_edge.export.sensitive_layers import sensitive_layers
+        from hetgan_edge.targets.formats import FORMATS
 
         name, task = subject.source.name, subject.task
         by_default = settings is None and self.images.protocol == "device"
@@ -186,13 +185,15 @@ class Opener:
             group.candidates.append(exporter(SETTINGS["int8-ptq"]).candidate("tflite"))
         for setting in sorted(settings or (), key=lambda setting: setting.name != "fp32"):
             try:
-                export = with_storable_weights(exporter(setting))
+                export = exporter(setting)
             except NothingToQuantizeError as error:
                 if not self.every_setting:
                     raise
                 self.notes.append(f"Left out: {error}.")
                 continue
-            formats = FORMATS[setting.name == "fp32" :]
+            formats = [
+                x for x in FORMATS if (setting.name, x) != ("fp32", "tflite")
+            ]  # The reference.
             group.candidates += [export.candidate(suffix) for suffix in formats]
             if export.graph.qparams and not group.layers:
                 group.layers = sensitive_layers(exporter)

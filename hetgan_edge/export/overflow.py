@@ -1,11 +1,11 @@
 """Keeping an export within float16, and saying what that took or why it cannot be done."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
 
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.exporter import Export
+from hetgan_edge.export.files import Export
 from hetgan_edge.graph.float16.rescale import values_within_half, weights_within_half
 from hetgan_edge.graph.float16.shifts import HEADROOM, LARGEST, Excess
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
@@ -17,14 +17,6 @@ from hetgan_edge.targets.catalogue import Target
 
 # One overflow is followed by others in every layer that reads it.
 NAMED = 3
-
-
-@dataclass(frozen=True)
-class Overflow:
-    """For the report: what was rescaled, and what could not be."""
-
-    notes: tuple[str, ...] = ()
-    failures: tuple[str, ...] = ()
 
 
 def with_storable_weights(export: Export) -> Export:
@@ -40,12 +32,12 @@ def with_storable_weights(export: Export) -> Export:
     return replace(export, graph=result.graph)
 
 
-def without_overflow(export: Export, target: Target, progress: Progress) -> tuple[Export, Overflow]:
+def without_overflow(export: Export, target: Target, progress: Progress) -> Export:
     """Rescaled wherever `target` computes in float16."""
     graph = export.graph
     halved = {node.output for node in graph.nodes if target.halves(node.integer)}
     if not halved:
-        return with_storable_weights(export), Overflow()
+        return export
     progress("Checking the range of float16", 0.0)
     side = usable_side(graph, max(PATCH_SIDE, 4 * measure_geometry(graph).stride))
     patches = torch.tensor(export.calibration.patches(FITTED_PATCHES, side, 0)[0]).permute(
@@ -63,7 +55,8 @@ def without_overflow(export: Export, target: Target, progress: Progress) -> tupl
         f"{name} was rescaled by powers of two to fit float16, since {_described(graph, excess)}."
         for excess in sorted(result.mended, key=lambda excess: -excess.value)[:1]
     )
-    return with_storable_weights(replace(export, graph=result.graph)), Overflow(notes, failures)
+    export = replace(export, graph=result.graph, rescalings=notes, overflows=failures)
+    return with_storable_weights(export)
 
 
 def _described(graph: Graph, excess: Excess) -> str:

@@ -1,6 +1,5 @@
 """A RAW model that gives twelve channels, as SID does, and the shuffle that makes them a photo."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +24,7 @@ def with_shuffle(graph: ir.Graph, name: str) -> tuple[ir.Graph, str]:
     for whose, order in SHUFFLES.items():
         ordered = ir.Node(ir.channel_map(np.eye(12)[order]), (graph.output,), f"{graph.output}:rgb")
         shuffled = ir.Node(DepthToSpace(2), (ordered.output,), f"{graph.output}:shuffled")
-        graphs[whose] = tried = fold(replace(graph, nodes=(*graph.nodes, ordered, shuffled)))
+        graphs[whose] = tried = fold(graph.ending_in((*graph.nodes, ordered, shuffled)))
         model = Model(partial(run_at_any_size, tried), tried.signature)
         photos = Comparison(model, Raw(tried.signature, SensorNoise()), sample_photos())
         given, clean = photos.examples

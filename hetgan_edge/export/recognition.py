@@ -49,8 +49,7 @@ def recognise(
     name, declared = source.name, source.declared.overruled_by(asked)
     finding = find_task(_model(source.graph), name, declared, *sets).settled(name, gated, must_gain)
     graph = with_file_inputs(source.graph, finding.task.signature)
-    # Wrapping a plain RAW model too brings its residual to the very end, where it keeps its depth.
-    if finding.preprocessing != PLAIN or finding.task.name == "raw":
+    if finding.preprocessing != PLAIN or finding.task.keeps_depth:
         graph = wrap(graph, finding.preprocessing)
     notes = []
     if finding.preprocessing != PLAIN:
@@ -58,10 +57,10 @@ def recognise(
             f"{name} {finding.preprocessing}. That is folded into the files, which take and give "
             f"plain images. To declare it, or another way: {finding.preprocessing.flags}"
         )
-    if finding.task.name == "raw" and graph.signature.output_channels == 12:
+    if finding.task.may_need_a_shuffle:
         graph, note = with_shuffle(graph, name)
         notes.append(note)
-        if graph.signature.output_channels != 12:
+        if graph.signature.scale > 1:
             plain = replace(declared, preprocessing=AS_IT_IS, signature=None)
             again = find_task(_model(graph), name, plain, *sets).settled(name, gated, must_gain)
             finding = replace(again, preprocessing=finding.preprocessing)

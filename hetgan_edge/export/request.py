@@ -77,7 +77,7 @@ class Request:
 
     @property
     def integer_only(self) -> bool:
-        return bool(self.target and self.target.integer_only)
+        return bool(self.target and "floats" in self.target.lacks)
 
     @property
     def quantized(self) -> bool:

@@ -88,7 +88,7 @@ def open_source(model: str | Path | nn.Module) -> Source:
             if not gives(graph, image, output, path):
                 raise InputError(f"{path}: cannot be converted exactly")
             name = path.resolve().name if path.is_dir() else path.stem
-            return Source(name, graph, Declared(), _digest(write_onnx(graph, {})), path)
+            return Source(name, graph, Declared(), _digest(write_onnx(graph, None, {})), path)
 
 
 def _digest(data: bytes) -> str:
@@ -108,11 +108,6 @@ def _from_file(path: Path, graph: Graph, engine: Engine, data: bytes) -> Source:
 
 
 def _usable(graph: Graph, source: object) -> Graph:
-    if graph.size:
-        raise InputError(
-            "{}: its layers fit together only at {}x{}; export it at a size that its strides "
-            "divide".format(source, *graph.size)
-        )
     for each in () if graph.signature.takes_level else graph.signature.inputs:
         # The written files call their output and constants so.
         if each.name in RESERVED or re.fullmatch(r"denoised|c\d+", each.name):
@@ -145,5 +140,5 @@ def _from_module(
         with suppress(InputError):
             padded = read(AWKWARD_SIZE)
             graph = padded if padded.multiple > 1 else graph
-    notes, digest = check(graph, original, size, source), _digest(write_onnx(graph, {}))
+    notes, digest = check(graph, original, size, source), _digest(write_onnx(graph, None, {}))
     return Source(type(module).__name__.lower(), graph, Declared(), digest, None, notes)

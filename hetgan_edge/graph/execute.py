@@ -1,7 +1,7 @@
 """Each operator in PyTorch, and the one simulator of a quantized graph. Tensors are NCHW."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar, assert_never
@@ -12,8 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops import pointwise, resampling, windows
-from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
 from hetgan_edge.separable import depthwise
 
 T = TypeVar("T")
@@ -51,28 +50,28 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
     x = inputs[0]
     n, c, h, w = x.shape
     match op:
-        case Take(taken, first):
-            planes = x[:, first : first + taken.channels]
-            return (planes[:, :, :1, :1] if taken.uniform else planes).clone()
         case windows.Conv():
             weight, bias = (torch.as_tensor(each, device=x.device) for each in (op.weight, op.bias))
             return convolve(op, x, weight, bias)
         case windows.MaxPool():
             return F.max_pool2d(pad_for(op, x, -math.inf), op.span, op.stride)
         case windows.Pad((top, left), (bottom, right), fill):
-            return F.pad(x, (left, right, top, bottom), "constant" if fill == "zeros" else fill)
+            value = {"zeros": 0.0, "lowest": -math.inf}.get(fill)
+            return F.pad(
+                x, (left, right, top, bottom), fill if value is None else "constant", value
+            )
         case windows.Crop(before, after):
             return _cropped(x, before, after)
         case pointwise.Arithmetic(kind):
             return getattr(torch, kind)(x, inputs[1])
         case pointwise.Concat():
             return torch.cat(list(inputs), 1)
-        case pointwise.Clip():
+        case pointwise.Clip() | lowered.Convert():
             return x
         case pointwise.LeakyRelu(slope):
             return F.leaky_relu(x, slope)
-        case pointwise.Activation(curve):
-            return _activation(curve, x)
+        case pointwise.Activation(kind):
+            return _activation(kind, x)
         case resampling.DepthToSpace(b):
             blocks = x.permute(0, 2, 3, 1).reshape(n, h, w, b, -1).transpose(2, 3)
             return blocks.reshape(n, h * b, w * b, -1).permute(0, 3, 1, 2)
@@ -84,6 +83,12 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
         case resampling.Reduce(reduction, over):
             axes = (2, 3) if over == "image" else (1,)
             return x.mean(axes, True) if reduction == "mean" else x.amax(axes, True)
+        case lowered.Slice(axis, start, count):
+            return x.narrow(axis % 3 + 1, start, count)
+        case lowered.Join(axis):
+            return torch.cat(list(inputs), axis + 1)
+        case lowered.Reshape(b):
+            return x.permute(0, 2, 3, 1).reshape(n, h * b, w, -1).permute(0, 3, 1, 2)
         case _:
             assert_never(op)
 
@@ -123,9 +128,23 @@ def fake_quantize(x: Tensor, params: ir.QParams) -> Tensor:
     return x
 
 
-def walk(graph: ir.Graph, images: T, step: Callable[[ir.Node, list[T]], T]) -> T:
+def feed(graph: ir.Graph, stacked: Tensor) -> dict[str, Tensor]:
+    """Each of the graph's inputs, from data that holds their channels in turn."""
+    parts = torch.split(stacked, [each.channels for each in graph.inputs.values()], 1)
+    return {
+        name: (part[:, :, :1, :1] if each.uniform else part).clone()
+        for (name, each), part in zip(graph.inputs.items(), parts, strict=True)
+    }
+
+
+def twice(graph: ir.Graph, stacked: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
+    """The inputs for an exact and a rounded run that go side by side."""
+    return {name: (x, x) for name, x in feed(graph, stacked).items()}
+
+
+def walk(graph: ir.Graph, inputs: Mapping[str, T], step: Callable[[ir.Node, list[T]], T]) -> T:
     """Call `step` on each node in turn, keeping tensors only while they are needed."""
-    live = {graph.input: images}
+    live = dict(inputs)
     for node in graph.nodes:
         live[node.output] = step(node, [live[name] for name in node.inputs])
         for name in set(node.inputs):
@@ -143,10 +162,9 @@ def simulate_node(
 ) -> Tensor:
     """`node`'s output, with rounding wherever a runtime would hold integers."""
     if node.integer:
-        producers = (graph.producers.get(name) for name in node.inputs)
         inputs = [
-            x if producer is None or producer.integer else rounded(producer.output, x)
-            for producer, x in zip(producers, inputs, strict=True)
+            rounded(name, x) if graph.is_float(name) else x
+            for name, x in zip(node.inputs, inputs, strict=True)
         ]
     output = clamp(operate(node, inputs), node.clamp)
     if node.form.output and (fixed := graph.kernel_qparams(node)):
@@ -157,7 +175,7 @@ def simulate_node(
 
 def simulate(graph: ir.Graph, images: Tensor, operate: Operate, rounded: Rounding) -> Tensor:
     """The output on 8-bit `images`. Training passes its own weights and rounding."""
-    return walk(graph, images, partial(simulate_node, graph, operate, rounded))
+    return walk(graph, feed(graph, images), partial(simulate_node, graph, operate, rounded))
 
 
 @torch.no_grad()

@@ -12,13 +12,12 @@ class Geometry:
 
     No output pixel depends on anything more than `receptive_radius` pixels outside its own
     stride x stride block, unless the model has `global_reach`: then no halo is exact, and the
-    radius covers only the paths that are local. With `size`, the model holds at no other.
+    radius covers only the paths that are local.
     """
 
     stride: int
     receptive_radius: int
     global_reach: bool = False
-    size: tuple[int, int] | None = None
 
     @property
     def halo(self) -> int:
@@ -46,7 +45,7 @@ def measure_geometry(graph: Graph) -> Geometry:
     # Spreading one value over the image reaches no further than that value did.
     spread = (node for node in graph.nodes if not shapes[node.inputs[0]].pooled)
     unbounded = any(node.op.reach(0, 0, 0) is None for node in spread)
-    return Geometry(stride, math.ceil(radius), unbounded, graph.size)
+    return Geometry(stride, math.ceil(radius), unbounded)
 
 
 def _needed(graph: Graph, axis: int, block: int) -> dict[str, Pair]:
@@ -64,8 +63,14 @@ def _needed(graph: Graph, axis: int, block: int) -> dict[str, Pair]:
     return needed
 
 
+def holds_at_any_size(graph: Graph) -> bool:
+    """That its stride divides. Some models' layers fit together only at their export's size."""
+    stride = measure_geometry(graph).stride
+    return all(graph.sizes((n * stride, (n + 1) * stride)) for n in (4096, 4097))
+
+
 def usable_side(graph: Graph, least: int) -> int:
-    """The smallest square of at least this side at which a graph of no fixed size holds."""
+    """The smallest square of at least this side at which the graph holds."""
     stride = measure_geometry(graph).stride
     sides = range(-(-least // stride) * stride, least + 4097 * stride, stride)
     return next(side for side in sides if graph.sizes((side, side)))

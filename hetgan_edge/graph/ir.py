@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.ops.lowered import Lowered
 from hetgan_edge.graph.ops.pointwise import Arithmetic, Pointwise
 from hetgan_edge.graph.ops.resampling import Resampling
 from hetgan_edge.graph.ops.rules import Array, Clamp, IntegerForm, Pair, QParams, Shape
@@ -25,7 +25,10 @@ __all__ = [
     "channel_map", "rewired",
 ]  # fmt: skip
 
-Op = Take | Window | Pointwise | Resampling
+Op = Window | Pointwise | Resampling | Lowered
+
+# What the files call a lone input, and their output.
+NOISY, DENOISED = "noisy", "denoised"
 
 # Far beyond any tensor of an on-device denoiser, and too few to exhaust memory.
 MOST_VALUES = 1 << 28
@@ -64,24 +67,37 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes in running order; the last gives the output. Images are 0 to 1.
+    """Nodes in running order. Images are 0 to 1.
 
-    `qparams` has an entry for each tensor that an integer node touches. Whoever runs the graph
-    pads the image's bottom and right with `fill`, to a size that its stride and `multiple` divide.
-    A graph with a `size` holds at no other. `input` has the `channels` of all the model's inputs.
+    `inputs` are by their tensors' names, the image first. `outputs` has the tensor for each name
+    that a file gives. If `deep`, both are floats in every setting.
+
+    `qparams` has an entry for each tensor that an integer node touches. With `pair_limit`, integer
+    weights keep to `graph.saturation`. Whoever runs the graph pads the image's bottom and right
+    with `fill`, to a size that its stride and `multiple` divide.
     """
 
-    channels: int
-    input: str
+    inputs: Mapping[str, Input]
     nodes: tuple[Node, ...]
+    outputs: Mapping[str, str]
+    deep: bool = False
     qparams: Mapping[str, QParams] = field(default_factory=dict)
+    pair_limit: bool = True
     multiple: int = 1
     fill: Fill = "symmetric"
-    size: Pair | None = None
+
+    @property
+    def image(self) -> str:
+        return next(iter(self.inputs))
 
     @property
     def output(self) -> str:
-        return self.nodes[-1].output
+        return self.outputs[DENOISED]
+
+    @property
+    def last(self) -> Node:
+        """The node that gives `output`."""
+        return self.producers[self.output]
 
     @cached_property
     def signature(self) -> Signature:
@@ -92,31 +108,15 @@ class Graph:
             inputs=inputs, output_channels=output.channels, scale=scale, deep=self.deep
         )
 
-    @cached_property
-    def inputs(self) -> dict[str, Input]:
-        """The tensors that are a file's inputs."""
-        taken = {node.output: node.op.input for node in self.nodes if isinstance(node.op, Take)}
-        return taken or {self.input: Input(name="noisy", channels=self.channels)}
-
-    @property
-    def image(self) -> str:
-        """The first of `inputs`."""
-        return next(iter(self.inputs))
-
-    @property
-    def deep(self) -> bool:
-        """Whether the inputs and output are floats in every setting."""
-        return isinstance(first := self.nodes[0].op, Take) and first.deep
-
     @property
     def integer(self) -> bool:
         """Whether the input and output are pixels: every node that may be is on 8 bits."""
         kinds = {node.integer for node in self.nodes if not node.keep_float}
-        return not self.deep and kinds == {True} and self.qparams[self.input].bits == 8
+        return not self.deep and kinds == {True} and self.qparams[self.image].bits == 8
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
-        shapes = {self.input: Shape(self.channels, 1.0)}
+        shapes = {name: input_shape(each) for name, each in self.inputs.items()}
         for node in self.nodes:
             shapes[node.output] = node.op.shape([shapes[name] for name in node.inputs])
         return shapes
@@ -133,6 +133,10 @@ class Graph:
                 consumers[name].append(node)
         return consumers
 
+    def is_float(self, name: str) -> bool:
+        """Whether the tensor may hold any value, so that an integer reader has to round it."""
+        return self.deep if name in self.inputs else not self.producers[name].integer
+
     def kernel_qparams(self, node: Node) -> QParams | None:
         """The grid on which the node's kernel gives its output, or None if that is float."""
         if not node.integer:
@@ -142,7 +146,7 @@ class Graph:
 
     def sizes(self, image: Pair) -> dict[str, Pair] | None:
         """Each tensor's height and width, or None if the graph does not hold at this size."""
-        sizes = {self.input: image}
+        sizes = {name: (1, 1) if each.uniform else image for name, each in self.inputs.items()}
         for node in self.nodes:
             size = node.op.size([sizes[name] for name in node.inputs], image)
             if size is None or min(size) < 1:
@@ -156,14 +160,23 @@ class Graph:
         nodes = (replace(node, op=ops.get(node.output, node.op)) for node in self.nodes)
         return replace(self, nodes=tuple(nodes))
 
+    def ending_in(self, nodes: Iterable[Node]) -> "Graph":
+        """A copy with these nodes, of which the last gives the output."""
+        nodes = tuple(nodes)
+        return replace(self, nodes=nodes, outputs={DENOISED: nodes[-1].output})
+
     def pruned(self) -> "Graph":
         """Without the nodes that do not feed the output."""
-        needed, kept = {self.output}, []
+        needed, kept = set(self.outputs.values()), []
         for node in reversed(self.nodes):
             if node.output in needed:
                 needed.update(node.inputs)
                 kept.append(node)
         return replace(self, nodes=tuple(reversed(kept)))
+
+
+def input_shape(given: Input) -> Shape:
+    return Shape(given.channels, math.inf if given.uniform else 1.0)
 
 
 def rewired(nodes: Iterable[Node], names: Mapping[str, str]) -> list[Node]:

@@ -22,21 +22,27 @@ def partners(op: Conv, weight: Array) -> Array:
     return weight if channels % 2 else weight[:, np.arange(channels) ^ 1]
 
 
-def least_scales(op: Conv, integer: bool) -> Array:
-    """Each output channel's finest scale. The convolution runs on integers if `integer`."""
+def saturates(op: Conv) -> bool:
+    """Whether its integers pass that limit."""
+    integers = op.integers().astype(np.float32)
+    return bool(np.abs(integers + partners(op, integers)).max() > PAIR_LIMIT)
+
+
+def least_scales(op: Conv, paired: bool) -> Array:
+    """Each output channel's finest scale. If `paired`, the limit on pairs applies."""
     scales: Array = np.abs(op.weight).max((1, 2, 3)) / WEIGHT_LIMIT
-    if integer:
+    if paired:
         sums = np.abs(op.weight + partners(op, op.weight)).max((1, 2, 3))
         scales = np.maximum(scales, sums / PAIR_LIMIT)
     return scales
 
 
-def room(op: Conv, steps: Array, integer: bool) -> tuple[Array, Array]:
+def room(op: Conv, steps: Array, paired: bool) -> tuple[Array, Array]:
     """The lowest and highest integer for each of `steps`: a pair shares its slack evenly."""
-    others = partners(op, steps) if integer else np.zeros_like(steps)
+    others = partners(op, steps) if paired else np.zeros_like(steps)
 
     def highest(own: Array, other: Array) -> Array:
-        if op.depthwise or not integer:
+        if op.depthwise or not paired:
             return np.full_like(own, WEIGHT_LIMIT)
         lead = np.rint((own.clip(0) - other.clip(0)) / 2)
         limits: Array = (PAIR_LIMIT / 2 + lead).clip(PAIR_LIMIT - WEIGHT_LIMIT, WEIGHT_LIMIT)

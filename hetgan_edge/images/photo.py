@@ -1,6 +1,5 @@
 """A decoded photo, with everything that must survive the way back to a file."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +10,6 @@ from hetgan_edge.images.pixels import Pixels
 # H.273 colour primaries and transfer characteristics.
 Cicp = tuple[int, int]
 HDR_TRANSFERS = (16, 18)
-# The comment in a result whose photo's own format could not be written.
-CONVERTED = b"Converted by hetgan-edge from "
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,6 @@ class Metadata:
     png_chunks: tuple[tuple[bytes, bytes], ...] = ()
     jpeg_segments: bytes = b""
     tiff_tags: tuple[TiffTag, ...] = ()
-
-    @property
-    def origin(self) -> str | None:
-        """The format that a result says it was converted from."""
-        comments = self.jpeg_segments + b"".join(data for _, data in self.png_chunks)
-        found = re.search(CONVERTED + rb"([A-Z]+)\.", comments)
-        return found[1].decode() if found else None
 
     @property
     def hdr(self) -> bool:

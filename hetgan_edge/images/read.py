@@ -9,12 +9,12 @@ from PIL import Image
 from hetgan_edge.errors import InputError
 from hetgan_edge.images import vips
 from hetgan_edge.images.colour import in_srgb
+from hetgan_edge.images.float_range import as_16_bits, find_window
 from hetgan_edge.images.header import open_photo
 from hetgan_edge.images.orientation import upright
 from hetgan_edge.images.photo import Header, Photo
 from hetgan_edge.images.pillow_arrays import from_pillow, split_alpha
 from hetgan_edge.images.pixels import Pixels, with_channels
-from hetgan_edge.photos.float_range import as_16_bits, find_window
 
 
 def read_header(path: Path) -> Header:

@@ -10,13 +10,13 @@ import numpy as np
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images import encoders, segments, tiff_tags
 from hetgan_edge.images.colour import as_profile, in_srgb
+from hetgan_edge.images.float_range import as_16_bits
 from hetgan_edge.images.orientation import exif_without_turn, unturned, xmp_without_turn
-from hetgan_edge.images.photo import CONVERTED, Header, Metadata, Photo
+from hetgan_edge.images.photo import Header, Metadata, Photo
 from hetgan_edge.images.pixels import from_float, to_float
 from hetgan_edge.images.stated_size import restated
 from hetgan_edge.images.xmp import without_extension
 from hetgan_edge.outputs import write_files
-from hetgan_edge.photos.float_range import as_16_bits
 
 HEIC_EXTRA = 'writing HEIC needs the GPL encoder: pip install ".[heic]"'
 
@@ -68,20 +68,9 @@ def write_photo(photo: Photo, path: Path, kind: str, like: Path | None = None) -
     with blaming(path, f"cannot write it as {kind}"):
         photo, lost = _fit_pixels(photo, WRITERS[kind])
         photo, dropped = _fit_metadata(photo, kind)
-        data = WRITERS[kind].encode(photo if can_write(photo.header.format) else _marked(photo))
+        data = WRITERS[kind].encode(photo)
     write_files({path: data}, like)
     return list(dict.fromkeys([*photo.header.left_behind, *lost, *dropped]))
-
-
-def _marked(photo: Photo) -> Photo:
-    """With a comment by which a later run tells this result from that of a namesake."""
-    comment = CONVERTED + photo.header.format.encode() + b"."
-    metadata = replace(
-        photo.header.metadata,
-        jpeg_segments=segments.jpeg_segment(0xFE, comment),
-        png_chunks=((b"tEXt", b"Comment\0" + comment),),
-    )
-    return replace(photo, header=replace(photo.header, metadata=metadata))
 
 
 def _fit_pixels(photo: Photo, target: Format) -> tuple[Photo, list[str]]:

@@ -15,6 +15,7 @@ from hetgan_edge.photos.strength import Strength
 from hetgan_edge.photos.tone import Tone, find_tone
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.tasks.catalogue import TASKS
 
 # Grey noise repeated in three channels is root three times the luma noise of colour noise.
 GREY_CONTRAST = 1 / math.sqrt(3)
@@ -25,7 +26,7 @@ STRONG_SIGMA = 15
 
 def tone_for(denoiser: Denoiser, colour: Pixels, alpha: Pixels | None) -> Tone | None:
     """The curve, if any, that brings a photo into this model's range."""
-    if denoiser.task != "denoise":  # Any other model's work would be undone on the way back.
+    if not TASKS[denoiser.task].removes_noise:  # Its work would be undone on the way back.
         return None
     noise = _gaussian_noise(denoiser)
     sigma = float(np.max(noise.sigma)) if noise else 0.0
@@ -50,7 +51,7 @@ def denoise_pixels(
             f"{denoiser.name}: would enlarge a {colour.shape[1]}x{len(colour)} photo past the "
             f"limit of {MOST_PIXELS // 10**6} megapixels"
         )
-    restores = denoiser.task != "other"
+    restores = TASKS[denoiser.task].has_references
     if not restores and channels == 4:
         raise _not_for_inks(denoiser)
     if channels == 3 and restores and _is_grey(colour):
@@ -104,7 +105,7 @@ def _gaussian_noise(denoiser: Denoiser) -> GaussianNoise | None:
     if denoiser.sigma is not None:
         return GaussianNoise(sigma=denoiser.sigma)
     card = denoiser.engine.card
-    noise = card.noise if card and denoiser.task != "other" else None
+    noise = card.noise if card and TASKS[denoiser.task].has_references else None
     return noise if isinstance(noise, GaussianNoise) else None
 
 

@@ -63,9 +63,8 @@ def plan_jobs(inputs: Sequence[Path], output: str | Path | None) -> Plan:
             reason = HEIC_EXTRA if header.format == "HEIF" else f"{header.format} is not written"
             suffix, note = SUFFIXES[kind], f"written as {kind}, because {reason}"
         folder, mark = (target / relative.parent, "") if target else (source.parent, MARK)
-        origin = header.format if note else header.metadata.origin
-        claim = Claim(source, folder, mark + suffix, origin)
-        jobs[claim] = Job(source, claim.name(), kind, header.size, note, depth)
+        claim = Claim(source, folder, source.name if note else source.stem, mark + suffix)
+        jobs[claim] = Job(source, claim.name, kind, header.size, note, depth)
     names = choose_names(list(jobs))
     plan.jobs.extend(replace(job, output=names[claim]) for claim, job in jobs.items())
     refuse_to_replace(sources, names.values())
@@ -93,7 +92,12 @@ def _sources(
 ) -> dict[Path, tuple[Path, int]]:
     """Each photo once, with its place under the output folder and its depth in the input one."""
     found: dict[str, tuple[Path, tuple[Path, int]]] = {}
-    stems = {(path.parent, stem) for path in inputs for stem in (path.stem, short(path.stem))}
+    stems = {
+        (path.parent, stem)
+        for path in inputs
+        for name in (path.stem, path.name)
+        for stem in (name, short(name))
+    }
     for given in inputs:
         if os.path.isdir(given):
             prefix = Path(given.resolve().name if len(inputs) > 1 else "")
@@ -103,7 +107,9 @@ def _sources(
             continue
         # A shell pattern such as *.jpg also matches the last run's results.
         stem = given.stem.removesuffix(MARK)
-        originals = {(given.parent, each) for each in (stem, re.sub(r"-\d+$", "", stem))}
+        originals = {
+            (given.parent, each) for each in (stem, re.sub(r"(-\d+|~[0-9a-f]{8})$", "", stem))
+        }
         if not (given.stem.endswith(MARK) and originals & stems):
             found.setdefault(os.path.abspath(given), (given, (Path(given.name), 0)))
     return dict(found.values())

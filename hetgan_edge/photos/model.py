@@ -20,19 +20,14 @@ from hetgan_edge.tasks.sweep import PATCH_SIDE, sweep
 _TRIED = WeakKeyDictionary[Engine, TaskName]()
 
 
-def as_model(denoiser: Denoiser) -> Model:
-    return Model(denoiser, denoiser.engine.signature, denoiser.engine.largest_side)
-
-
 def for_photos(
     denoiser: Denoiser, strength: Strength, sigma: float | None, threads: int | None
 ) -> Denoiser:
     """Another tool's file of any kind but a plain denoiser is exported first, as a module is."""
     if not (denoiser.engine.card or denoiser.engine.signature.is_plain):
-        from hetgan_edge.export.exporter import export_float
+        from hetgan_edge.export.exporter import in_float
 
-        exported = export_float(denoiser.name, takes_level=sigma is not None)
-        denoiser = replace(exported.candidate("tflite", threads).denoiser, name=denoiser.name)
+        denoiser = replace(in_float(denoiser.name, threads, sigma is not None), name=denoiser.name)
     signature, task = denoiser.engine.signature, _task_of(denoiser)
     if signature.deep or signature.channels == 2:
         raise InputError(f"{denoiser.name}: maps {signature}, not a photo to a photo")
@@ -58,7 +53,7 @@ def _task_of(denoiser: Denoiser) -> TaskName:
 
 def _tried(denoiser: Denoiser) -> TaskName:
     """Refuse a file that would ruin a photo by reading or giving its pixels in another way."""
-    model = as_model(denoiser)
+    model = Model.of(denoiser)
     if (model.largest_side or PATCH_SIDE) < PATCH_SIDE:
         return "denoise"
     swept, advice = sweep(model, {}, None), "on its float source, and use the result"

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from hetgan_edge.errors import InputError
+from hetgan_edge.images.float_range import Window, find_window, not_finite
 from hetgan_edge.images.photo import Photo
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.images.read import read_photo
@@ -20,7 +21,6 @@ from hetgan_edge.images.write import write_photo
 from hetgan_edge.outputs import make_folder, require_writable
 from hetgan_edge.photos.any_pixels import denoise_pixels, tone_for, with_its_alpha
 from hetgan_edge.photos.batch import Job
-from hetgan_edge.photos.float_range import Window, find_window, not_finite
 from hetgan_edge.photos.hidden import either, filled, transparent
 from hetgan_edge.photos.strength import Strength
 from hetgan_edge.photos.tone import Tone

@@ -1,4 +1,4 @@
-"""Twin channels: more bits for those that the last convolution leans on most.
+"""Duplicated channels: more bits for those that the last convolution leans on most.
 
 A plain network such as DnCNN carries the whole noise in a few channels of its last hidden tensor,
 whose rounding is then most of the error. The mean of n copies, offset by an nth of a step each,
@@ -19,7 +19,7 @@ MOST_EXTRA_WORK = 0.03
 
 
 def duplicate_channels(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph | None:
-    """`graph`, which has grids and float weights, with twins; None if they would slow it."""
+    """`graph`, which has grids and float weights, with copies; None if they would slow it."""
     allowed = (1 + MOST_EXTRA_WORK) * macs_per_pixel(graph)
     forms = (_with_duplicates(graph, observed, count) for count in COUNTS)
     return next((form for form in forms if form and macs_per_pixel(form) <= allowed), None)

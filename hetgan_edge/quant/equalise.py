@@ -80,7 +80,7 @@ def tied_groups(graph: ir.Graph) -> Groups:
     ids, count = {}, 1
     for name, shape in graph.shapes.items():
         ids[name], count = np.arange(count, count + shape.channels), count + shape.channels
-    ties = [(ids[graph.input], PINNED), (ids[graph.output], PINNED)]
+    ties = [(ids[name], PINNED) for name in (*graph.inputs, graph.output)]
     for node in graph.nodes:
         ties += node.op.ties([ids[name] for name in node.inputs], ids[node.output])
         if node.clamp not in (ir.UNCLAMPED, ir.RELU):

@@ -1,4 +1,4 @@
-"""Sigmoids and other curves, which fix the scale of what they read and ignore its tails."""
+"""Sigmoids and other activations, which fix the scale of what they read and ignore its tails."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from hetgan_edge.graph import ir
 from hetgan_edge.graph.ops.pointwise import Activation
 from hetgan_edge.quant.observe import Observed
 
-# Beyond these, the curve's int8 output no longer changes.
+# Beyond these, the activation's int8 output no longer changes.
 FLAT_BEYOND = {
     Activation("sigmoid"): (-6.5, 6.5),
     Activation("tanh"): (-3.5, 3.5),
@@ -46,16 +46,16 @@ def _heeded(graph: ir.Graph, reader: ir.Node, name: str) -> ir.Clamp:
     return ir.UNCLAMPED
 
 
-def scale_before(curve: str) -> str:
-    """The name of the scale that `with_free_gates` puts before a curve."""
-    return f"{curve}:scaled"
+def scale_before(activation: str) -> str:
+    """The name of the scale that `with_free_gates` puts before an activation."""
+    return f"{activation}:scaled"
 
 
 def with_free_gates(graph: ir.Graph) -> ir.Graph | None:
-    """Put a scale before each curve whose input has other readers, as in SiLU.
+    """Put a scale before each activation whose input has other readers, as in SiLU.
 
     It undoes what equalisation does to that input, so those readers get finer steps. None if
-    there is no such curve.
+    there is no such activation.
     """
     nodes = []
     for node in graph.nodes:

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hetgan_edge.graph.execute import apply, clamp, walk
+from hetgan_edge.graph.execute import apply, clamp, feed, walk
 from hetgan_edge.graph.ir import Array, Graph, Node
 
 SAMPLED_PIXELS = 8192
@@ -47,8 +47,9 @@ def observe(graph: Graph, images: Tensor) -> dict[str, Observed]:
         observed[node.output] = summarise(output)
         return output
 
-    observed = {graph.input: summarise(images)}
-    walk(graph, images, step)
+    inputs = feed(graph, images)
+    observed = {name: summarise(x) for name, x in inputs.items()}
+    walk(graph, inputs, step)
     return observed
 
 

@@ -57,10 +57,6 @@ def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:
     return replace(graph, nodes=tuple(nodes))
 
 
-def input_qparams(graph: ir.Graph, node: ir.Node) -> ir.QParams | None:
-    return graph.qparams[node.inputs[0]] if node.integer else None
-
-
 def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
     """`graph` with grids: equalised or not, and clipped more or less. Weights stay float.
 
@@ -77,7 +73,7 @@ def nearest_weights(graph: ir.Graph, names: Collection[str], per_channel: bool =
     """Round the weights of the convolutions that give `names`, each to its nearest integer."""
     return graph.with_ops(
         {
-            node.output: round_nearest(node.op, input_qparams(graph, node), per_channel)
+            node.output: round_nearest(graph, node, per_channel)
             for node in graph.nodes
             if isinstance(node.op, ir.Conv) and node.output in names and not node.keep_float
         }
@@ -108,7 +104,7 @@ def fitted_weights(
         def fit(node: ir.Node, inputs: list[Tensor]) -> Tensor:
             if not (isinstance(node.op, ir.Conv) and node.output in names) or node.keep_float:
                 return execute.apply(node.op, inputs, size)
-            op = round_compensated(node.op, input_qparams(graph, node), inputs[0], target)
+            op = round_compensated(graph, node, inputs[0], target)
             ops[node.output], output = corrected(op, inputs[0], target, size)
             return output
 
@@ -116,5 +112,5 @@ def fitted_weights(
         limits = graph.qparams[node.output].limits if clipped and node.integer else ir.UNCLAMPED
         return execute.clamp(execute.clamp(target, node.clamp), limits), output
 
-    execute.walk(graph, (patches, patches), step)
+    execute.walk(graph, execute.twice(graph, patches), step)
     return graph.with_ops(ops)

@@ -65,7 +65,7 @@ class _Student:
             assert op.weight_scale is not None
             self.scales[name] = placed(op.weight_scale)
             self.biases[name] = nn.Parameter(placed(op.bias))
-            self.bounds[name] = [placed(b) for b in room(op, steps, integer=True)]
+            self.bounds[name] = [placed(b) for b in room(op, steps, graph.pair_limit)]
             self.groups += [
                 {"params": [self.weights[name]], "lr": WEIGHT_RATE},
                 {"params": [self.biases[name]], "lr": BIAS_RATE * graph.qparams[name].scale},

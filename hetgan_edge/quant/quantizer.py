@@ -1,6 +1,7 @@
 """From a float graph to the graph of any setting, sharing the work that settings have in common."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress, silent
@@ -8,6 +9,7 @@ from hetgan_edge.quant.context import Context
 from hetgan_edge.quant.passes import Pass, passes_for
 from hetgan_edge.quant.prepare import keep_layers_float, prepare
 from hetgan_edge.quant.settings import Setting
+from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.tasks.calibration import Calibration
 
 
@@ -21,7 +23,9 @@ class Quantizer:
         source: object,
         progress: Progress = silent,
         keep_float: Collection[str] = (),
+        target: Target | None = None,
     ) -> None:
+        graph = replace(graph, pair_limit=target.pair_limit) if target else graph
         graph = keep_layers_float(graph, keep_float, source) if keep_float else graph
         self.context = Context(prepare(graph), calibration, source, progress)
         self._results: dict[tuple[Pass, ...], Graph] = {(): graph}

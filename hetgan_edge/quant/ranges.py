@@ -45,8 +45,8 @@ def fixed_qparams(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, i
     fixed = {node.output: node.form.output for node in graph.nodes if node.form.output}
     if graph.deep:
         return fixed
-    fixed |= dict.fromkeys((graph.input, *graph.inputs, graph.output), ir.PIXEL_QPARAMS)
-    last = graph.nodes[-1]
+    fixed |= dict.fromkeys((*graph.inputs, graph.output), ir.PIXEL_QPARAMS)
+    last = graph.last
     if isinstance(last.op, DepthToSpace) and (node := graph.producers.get(last.inputs[0])):
         # An upscaler's last convolution gives the pixels themselves, which are then only moved.
         if node.clamp[1] >= 1 and graph.consumers[node.output] == [last]:
@@ -71,7 +71,7 @@ def qparams_owners(graph: ir.Graph, fixed: dict[str, ir.QParams]) -> dict[str, s
     """
     owners = {name: name for name in graph.shapes}
     settled = {*fixed, *(node.output for node in graph.nodes if bounded(node))}
-    positive = {graph.input}
+    positive = set(() if graph.deep else graph.inputs)
     for node in graph.nodes:
         moves = node.form.moves
         if node.clamp[0] >= 0 or (moves and positive.issuperset(node.inputs)):
@@ -143,7 +143,7 @@ def widened(graph: ir.Graph, fixed: dict[str, ir.QParams], factor: float) -> ir.
 def wide_qparams(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph:
     """`graph` with a 16-bit grid for every tensor, which has room for values beyond those seen."""
     fixed = {node.output: ir.WIDE_UNIT_QPARAMS for node in graph.nodes if node.form.output}
-    fixed[graph.input] = ir.WIDE_PIXEL_QPARAMS
+    fixed |= dict.fromkeys(() if graph.deep else graph.inputs, ir.WIDE_PIXEL_QPARAMS)
     owners, qparams = qparams_owners(graph, fixed), dict(fixed)
     for name, owner in owners.items():
         peak = float(np.maximum(-observed[name].low, observed[name].high).max())

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hetgan_edge.graph.ir import Array, Conv, QParams
+from hetgan_edge.graph.ir import Array, Conv, Graph, Node
 from hetgan_edge.graph.saturation import least_scales, room
 from hetgan_edge.quant.regression import refit, with_ridge
 
@@ -23,15 +23,16 @@ BLOCK = 128
 LARGEST_BIAS = {8: 2**24, 16: 2**29}
 
 
-def _paired(params: QParams | None) -> bool:
+def is_paired(graph: Graph, node: Node) -> bool:
     """Whether the limit on pairs of weights applies."""
-    return params is not None and params.bits == 8
+    return graph.pair_limit and node.integer and graph.qparams[node.inputs[0]].bits == 8
 
 
-def weight_scales(op: Conv, params: QParams | None, per_channel: bool = True) -> Array:
-    """Each output channel's scale. `params` is the input's, or None where that is float."""
-    scales = least_scales(op, _paired(params))
-    if params:
+def _weight_scales(graph: Graph, node: Node, op: Conv, per_channel: bool = True) -> Array:
+    """Each output channel's scale, for `op` in `node`'s place."""
+    scales = least_scales(op, is_paired(graph, node))
+    if node.integer:
+        params = graph.qparams[node.inputs[0]]
         # A channel with a bias and next to no weights would overflow its int32 bias.
         scales = np.maximum(
             scales, np.abs(op.bias) / np.float32(params.scale * LARGEST_BIAS[params.bits])
@@ -40,25 +41,28 @@ def weight_scales(op: Conv, params: QParams | None, per_channel: bool = True) ->
     return scales if per_channel else np.full_like(scales, scales.max())
 
 
-def round_nearest(op: Conv, params: QParams | None, per_channel: bool = True) -> Conv:
-    scales = weight_scales(op, params, per_channel)
+def round_nearest(graph: Graph, node: Node, per_channel: bool = True) -> Conv:
+    op = node.op
+    assert isinstance(op, Conv)
+    scales = _weight_scales(graph, node, op, per_channel)
     steps = scales[:, None, None, None]
     exact = op.weight / steps
-    integers = np.rint(exact).clip(*room(op, exact, _paired(params)))
+    integers = np.rint(exact).clip(*room(op, exact, is_paired(graph, node)))
     return replace(op, weight=integers * steps, weight_scale=scales)
 
 
-def round_compensated(op: Conv, params: QParams | None, inputs: Tensor, target: Tensor) -> Conv:
+def round_compensated(graph: Graph, node: Node, inputs: Tensor, target: Tensor) -> Conv:
     """Integer weights that best give `target` from `inputs`, which carry the error so far.
 
     A ridge regression first absorbs that error. Then, as in GPTQ (Frantar et al., 2022), weights
     are rounded a column at a time while the columns still to come make up for it.
     """
-    op, covariance = refit(op, inputs, target, REFIT_DAMPING, LEAST_SAMPLES)
+    assert isinstance(node.op, Conv)
+    op, covariance = refit(node.op, inputs, target, REFIT_DAMPING, LEAST_SAMPLES)
     groups = len(covariance)
     weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1).double()
-    scales = weight_scales(op, params)
-    bounds = room(op, op.weight / scales[:, None, None, None], _paired(params))
+    scales = _weight_scales(graph, node, op)
+    bounds = room(op, op.weight / scales[:, None, None, None], is_paired(graph, node))
     steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = with_ridge(covariance, ROUNDING_DAMPING)[:, order][:, :, order]

@@ -12,8 +12,8 @@ def sensitivities(graph: Graph, held_out: HeldOut, progress: Progress = silent) 
     left out: it rounds to 8-bit pixels, as a float model's user does too.
     """
     errors: dict[str, float] = {}
-    for node in graph.nodes[:-1]:
-        if node.keep_float:
+    for node in graph.nodes:
+        if node.keep_float or node is graph.last:
             continue
         progress("Measuring each layer", len(errors) / len(graph.nodes))
         errors[node.output] = held_out.error(with_integer_nodes(graph, {node.output}))

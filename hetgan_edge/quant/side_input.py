@@ -53,7 +53,7 @@ def with_side_input(graph: ir.Graph, patches: Tensor) -> ir.Graph | None:
     wide = replace(op, weight=np.pad(op.weight, [(0, 0), (0, len(copy.weight)), (0, 0), (0, 0)]))
     if reading_both(wide).sizes(size) is None:
         return None
-    head = replace(graph, nodes=before)
+    head = graph.ending_in(before)
     rough = execute.run(head, patches)
     target = execute.apply(wide, [execute.run(with_integer_nodes(head, ()), patches)], size)
     wide, _ = refit(wide, rough, target, DAMPING, SAMPLES)

@@ -52,8 +52,11 @@ def weighted_histograms(
     sums = {name: torch.zeros(len(lows[name]), BINS) for name in _rounded(graph)}
 
     def step(node: ir.Node, inputs: list[Tensor]) -> Tensor:
-        output = execute.clamp(execute.apply(node.op, inputs, patches.shape[2:]), node.clamp)
-        if (name := node.output) in sums and output.requires_grad:
+        output = execute.apply(node.op, inputs, patches.shape[2:])
+        return counted(node.output, execute.clamp(output, node.clamp))
+
+    def counted(name: str, output: Tensor) -> Tensor:
+        if name in sums and output.requires_grad:
             values = output.detach()
 
             def count(gradient: Tensor) -> None:
@@ -69,7 +72,9 @@ def weighted_histograms(
     batches = (torch.split(each, PATCHES_AT_ONCE) for each in (patches, patch_weights))
     for batch, weights in zip(*batches, strict=True):
         with torch.enable_grad():
-            output = execute.walk(graph, batch.clone().requires_grad_(), step).clamp(0, 1)
+            fed = execute.feed(graph, batch.clone().requires_grad_())
+            inputs = {name: counted(name, x) for name, x in fed.items()}
+            output = execute.walk(graph, inputs, step).clamp(0, 1)
         signs = torch.randint(2, output.shape, generator=generator) * 2.0 - 1
         torch.autograd.backward(output, signs * weights.sqrt()[:, None, None, None])
     centres = torch.arange(BINS) + 0.5
@@ -81,11 +86,13 @@ def weighted_histograms(
 
 def _rounded(graph: ir.Graph) -> list[str]:
     """The tensors at which a new rounding error arises."""
+    moved = {*graph.inputs, *(node.output for node in graph.nodes if node.form.moves)}
     return [
-        node.output
-        for node in graph.nodes
-        if (node.integer and not node.form.moves)
-        or (not node.integer and any(reader.integer for reader in graph.consumers[node.output]))
+        name
+        for name, readers in graph.consumers.items()
+        if (
+            any(reader.integer for reader in readers) if graph.is_float(name) else name not in moved
+        )
     ]
 
 

@@ -16,7 +16,7 @@ from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.models.catalogue import bundled_int8, is_bundled, locate
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.engine import Engine, InPlace
-from hetgan_edge.runtime.survey import WHOLE_BYTES
+from hetgan_edge.runtime.foreign import WHOLE_BYTES
 from hetgan_edge.runtime.tiling import Span, plan_axis, plan_free, round_up
 from hetgan_edge.runtime.whole import whole_size
 from hetgan_edge.signature import Fill, TaskName
@@ -50,7 +50,7 @@ class Denoiser:
         return hashlib.sha256(self.data).hexdigest()
 
     def plan(self, height: int, width: int, tile: int | None = None) -> list[tuple[Span, Span]]:
-        if whole := whole_size(self.engine, height, width, self.name):
+        if whole := whole_size(self.engine, height, width):
             return [
                 (
                     Span(slice(0, whole[0]), slice(0, height)),
@@ -103,7 +103,7 @@ class Denoiser:
             raise InputError(
                 f"{self.name}: maps {self.engine.signature}, and was given {tile.shape[2]} channels"
             )
-        output = self.engine.run_checked(tile, self.name)
+        output = self.engine.run_checked(tile)
         if output.dtype.kind == "f" and not np.isfinite(output).all():
             raise InputError(f"{self.name}: gives NaN or infinite pixels")
         return self.engine.output.decode(output, pixels.dtype)

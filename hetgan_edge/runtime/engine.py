@@ -11,9 +11,10 @@ from hetgan_edge.cards import FileCard
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.graph.layout import ImageLayout
-from hetgan_edge.images.pixels import Pixels, from_float, to_float
-from hetgan_edge.runtime.recording import Recording
-from hetgan_edge.runtime.survey import Size, Survey, survey
+from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float
+from hetgan_edge.runtime.footprint import Footprint
+from hetgan_edge.runtime.foreign import Measurement, measure
+from hetgan_edge.runtime.probe import Size, probe
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.signature import Fill, Signature
 
@@ -68,6 +69,7 @@ class Engine(ABC):
     will do."""
 
     runtime: str
+    source: object  # what to call the file in messages
     card: FileCard | None
     layout: ImageLayout
     size: Size
@@ -86,34 +88,72 @@ class Engine(ABC):
         """Of all the inputs, which a tile holds stacked."""
         return self.layout.channels
 
-    def run_checked(self, tile: Pixels, source: object) -> Pixels:
+    def run_checked(self, tile: Pixels) -> Pixels:
         """The same, refused unless the output has the signature's shape."""
         output = self.run(tile)
-        self.require_shape(tile, output, source)
+        self.require_shape(tile, output)
         return output
 
-    def require_shape(self, tile: Pixels, output: Pixels, source: object) -> None:
+    def as_image(self, tile: Pixels, output: Pixels) -> Pixels:
+        """A runtime's `output` for `tile`, as (height, width, channels)."""
+        if output.ndim != 4 or len(output) != 1:
+            raise InputError(f"{self.source}: turns {tile.shape} into {output.shape}, not an image")
+        return output[0].transpose(1, 2, 0) if self.layout.channels_first else output[0]
+
+    def require_shape(self, tile: Pixels, output: Pixels) -> None:
         if output.shape != self.signature.output_shape(*tile.shape[:2]):
-            raise InputError(f"{source}: turns {tile.shape} into {output.shape}, not an image")
+            raise InputError(f"{self.source}: turns {tile.shape} into {output.shape}, not an image")
 
     @abstractmethod
-    def record(self, height: int, width: int) -> Recording:
-        """What the file does to an image of this size. Raises `InputError` if it cannot run."""
+    def footprint(self, height: int, width: int) -> Footprint:
+        """Raises `InputError` if the file cannot run at this size."""
+
+    @abstractmethod
+    def dequantized(self) -> bytes:
+        """The same operators on float32 tensors. Its timing is right; its pixels need not be."""
+
+    @abstractmethod
+    def for_probing(self) -> "Engine":
+        """The file in float, where rounding would hide how far it sees."""
 
     @abstractmethod
     def operators(self) -> Operators: ...
 
     @cached_property
-    def survey(self) -> Survey | None:
-        """What is worked out about a file that has no card to say it."""
-        return None if self.card else survey(self.record, self.size, len(self.layout.inputs))
+    def measurement(self) -> Measurement | None:
+        """What is found out about a file that has no card to say it."""
+
+        def output_shape(*sides: int) -> tuple[int, ...]:
+            return self.run(np.zeros((*sides, self.channels), self.input.dtype)).shape
+
+        if self.card:
+            return None
+        return measure(self.size, self.channels, output_shape, self.footprint, self._probe)
+
+    def _probe(self, unit: int) -> Geometry | str:
+        if self.layout.inputs[1:]:
+            return "it has several inputs, which only `convert` follows"
+        engine = self.for_probing()
+
+        def run(image: Floats) -> Floats:
+            output = engine.run(engine.input.encode(image))
+            if output.shape != image.shape:
+                raise InputError(f"{self.source}: does not run at this size")
+            return engine.output.decode(output, image.dtype)
+
+        with np.errstate(all="ignore"):
+            return probe(run, self.size, self.channels, unit)
 
     @cached_property
     def signature(self) -> Signature:
         if self.card:
             return self.card.signature or Signature.of(self.card.channels)
-        assert self.survey
-        inputs, channels, scale = self.layout.inputs, self.survey.output_channels, self.survey.scale
+        assert self.measurement
+        inputs, channels, scale = (
+            self.layout.inputs,
+            self.measurement.output_channels,
+            self.measurement.scale,
+        )
         if len(inputs) == 1:  # Its name is of no use to anyone.
             return Signature.of(self.channels, channels, scale)
         return Signature(inputs=inputs, output_channels=channels, scale=scale)
@@ -121,7 +161,7 @@ class Engine(ABC):
     @property
     def obstacle(self) -> str | None:
         """Why the file cannot be tiled, if it cannot."""
-        return self.survey.obstacle if self.survey else None
+        return self.measurement.obstacle if self.measurement else None
 
     @property
     def largest_side(self) -> int | None:
@@ -132,8 +172,8 @@ class Engine(ABC):
     def geometry(self) -> Geometry:
         if card := self.card:
             return Geometry(card.stride, min(card.receptive_radius, card.halo), card.global_reach)
-        assert self.survey
-        return self.survey.geometry
+        assert self.measurement
+        return self.measurement.geometry
 
     @property
     def fill(self) -> Fill:
@@ -142,18 +182,18 @@ class Engine(ABC):
 
     @property
     def macs_per_pixel(self) -> int:
-        known = self.card or self.survey
+        known = self.card or self.measurement
         assert known
         return known.macs_per_pixel
 
     @cached_property
     def bytes_per_pixel(self) -> float:
         """Of the largest activation, for each pixel of the image."""
-        if self.survey:
-            values = self.survey.values_per_pixel
+        if self.measurement:
+            values = self.measurement.values_per_pixel
         else:
             side = round_up(64, self.geometry.stride)
-            values = self.record(side, side).widest()
+            values = self.footprint(side, side).widest
         return values * self.input.dtype.itemsize
 
 

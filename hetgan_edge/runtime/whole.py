@@ -6,25 +6,25 @@ import numpy as np
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.runtime.engine import Engine
-from hetgan_edge.runtime.survey import WHOLE_BYTES
+from hetgan_edge.runtime.foreign import WHOLE_BYTES
 from hetgan_edge.runtime.tiling import round_up
 
 
-def whole_size(engine: Engine, height: int, width: int, name: str) -> tuple[int, int] | None:
+def whole_size(engine: Engine, height: int, width: int) -> tuple[int, int] | None:
     """The size to pad the photo to, or None if it is to be tiled.
 
     A file that can be tiled is still run whole where it has its own way with a size that its
     stride does not divide, so that the last rows and columns are its own too.
     """
-    if not (survey := engine.survey):
+    if not (measurement := engine.measurement):
         return None
-    size = _least_padded(engine, height, width, survey.period, name)
+    size = _least_padded(engine, height, width, measurement.period)
     inside = height <= size[0] and width <= size[1]
-    roomy = size[0] * size[1] <= survey.most_pixels
-    if not survey.obstacle:
-        tiled = _padded(engine, height, width, survey.geometry.stride)
+    roomy = size[0] * size[1] <= measurement.most_pixels
+    if not measurement.obstacle:
+        tiled = _padded(engine, height, width, measurement.geometry.stride)
         return size if inside and roomy and size != tiled else None
-    refusal = f"{name}: cannot be tiled, because {survey.obstacle}, "
+    refusal = f"{engine.source}: cannot be tiled, because {measurement.obstacle}, "
     if not inside:
         fixed = "x".join(str(side or "any") for side in engine.size[::-1])
         raise InputError(
@@ -33,8 +33,8 @@ def whole_size(engine: Engine, height: int, width: int, name: str) -> tuple[int,
         )
     if not roomy:
         raise InputError(
-            f"{refusal}and in one piece it takes at most {survey.most_pixels / 1e6:.3g} megapixels "
-            f"({WHOLE_BYTES / 1e9:g} GB of activations), not {width}x{height}"
+            f"{refusal}and in one piece it takes at most {measurement.most_pixels / 1e6:.3g} "
+            f"megapixels ({WHOLE_BYTES / 1e9:g} GB of activations), not {width}x{height}"
         )
     return size
 
@@ -44,9 +44,7 @@ def _padded(engine: Engine, height: int, width: int, step: int) -> tuple[int, in
     return rows or round_up(height, step), columns or round_up(width, step)
 
 
-def _least_padded(
-    engine: Engine, height: int, width: int, period: int, name: str
-) -> tuple[int, int]:
+def _least_padded(engine: Engine, height: int, width: int, period: int) -> tuple[int, int]:
     """The photo's size, rounded up to the least step at which the file runs.
 
     Each is tried on a small image that leaves the same remainders.
@@ -60,6 +58,6 @@ def _least_padded(
             for side, fixed in zip(size, engine.size, strict=True)
         ]
         with suppress(InputError):
-            engine.run_checked(np.zeros((*small, engine.channels), engine.input.dtype), name)
+            engine.run_checked(np.zeros((*small, engine.channels), engine.input.dtype))
             return size
     return _padded(engine, height, width, period)

@@ -1,10 +1,26 @@
 """What each back end wants of a file, as data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Literal
 
 from hetgan_edge.errors import InputError
+from hetgan_edge.graph.ir import Op
+from hetgan_edge.graph.ops.pointwise import Activation
+from hetgan_edge.graph.ops.resampling import DepthToSpace, Reduce, SpaceToDepth
+
+# What a back end may lack. `legalise` has a pass, or the writer an option, for each.
+Feature = Literal[
+    "any padding in windows",
+    "exact requantization",
+    "floats",
+    "free sizes",
+    "integer ends",
+    "mirrored padding",
+    "rescaling concatenation",
+    "shuffles",
+    "some 16-bit kernels",
+]
 
 
 @dataclass(frozen=True)
@@ -27,69 +43,110 @@ class Extra:
 
 @dataclass(frozen=True)
 class Target:
-    """A back end that takes the file with `suffix`. `options` describe the chip to `compiler`."""
+    """A back end that takes the file with `suffix`. `options` describe the chip to `compiler`.
+
+    `joins` is how many tensors one concatenation may have. Every format gets the same integers, so
+    only a chip whose users will not run the ONNX file on x86 goes without the `pair_limit`.
+    """
 
     name: str
     title: str
-    suffix: Literal["tflite", "onnx"]
-    compiler: Literal["xnnpack", "gpu", "qnn", "vela"]
+    suffix: str
+    compiler: Literal["load", "gpu", "qnn", "vela"]
     extra: Extra | None = None
     options: tuple[tuple[str, str], ...] = ()
-    integer_only: bool = False
-    float_ends: bool = False  # whether an integer file must take and give floats
-    static_onnx: bool = False
-    has_shuffles: bool = True  # whether it has depth-to-space and space-to-depth
+    lacks: frozenset[Feature] = frozenset()
+    largest_transposed_stride: int = 32  # on integers
+    joins: int = 1024
+    pair_limit: bool = True
     float16: Literal["no layers", "float layers", "all layers"] = "no layers"
+
+    def has_int16_kernel(self, op: Op) -> bool:
+        """TFLite's mean of an image has one, but its 32-bit sum would overflow."""
+        others = Activation("elu"), Reduce("mean", "image")
+        rare = isinstance(op, DepthToSpace | SpaceToDepth) or op in others
+        return not (rare and "some 16-bit kernels" in self.lacks)
 
     def halves(self, integer: bool) -> bool:
         """Whether it computes a layer in float16, if that layer is `integer` or if it is not."""
         return self.float16 == "all layers" or (self.float16 == "float layers" and not integer)
 
 
+ONNX_RUNTIME = Target("onnxruntime", "ONNX Runtime", "onnx", "load", largest_transposed_stride=0)
+# Every TFLite file is scored in XNNPACK, so the other targets of that format keep to its limits.
+XNNPACK = Target(
+    "cpu",
+    "XNNPACK",
+    "tflite",
+    "load",
+    lacks=frozenset(
+        [
+            "any padding in windows",
+            "exact requantization",
+            "free sizes",
+            "mirrored padding",
+            "rescaling concatenation",
+            "some 16-bit kernels",
+        ]
+    ),
+    joins=5,
+)
+GPU = replace(
+    XNNPACK,
+    name="gpu",
+    title="GPU",
+    compiler="gpu",
+    lacks=XNNPACK.lacks | {"integer ends"},
+    float16="all layers",
+)
+QUALCOMM = replace(
+    ONNX_RUNTIME,
+    name="qualcomm",
+    title="Qualcomm HTP v75",
+    compiler="qnn",
+    extra=Extra(
+        "qualcomm",
+        "onnxruntime-qnn",
+        "onnxruntime_qnn",
+        "not for macOS; x86-64 Linux needs glibc 2.35",
+    ),
+    options=(
+        ("soc_model", "57"),  # the Snapdragon 8 Gen 3
+        ("htp_arch", "75"),
+        ("enable_htp_fp16_precision", "1"),  # for any layers that stay float
+        ("offload_graph_io_quantization", "0"),
+    ),
+    lacks=frozenset(["free sizes"]),
+    float16="float layers",
+)
+
+
 def _ethos(name: str, macs: int, system: str) -> Target:
     """Image tiles outgrow SRAM, so these are the systems of Arm's `vela.ini` that have DRAM."""
-    return Target(
-        name,
-        f"{name.title()}-{macs}",
-        "tflite",
-        "vela",
-        Extra("ethos", "ethos-u-vela", "ethosu"),
-        (
+    return replace(
+        XNNPACK,
+        name=name,
+        title=f"{name.title()}-{macs}",
+        compiler="vela",
+        extra=Extra("ethos", "ethos-u-vela", "ethosu"),
+        options=(
             ("accelerator-config", f"{name}-{macs}"),
             ("config", "Arm/vela.ini"),
             ("system-config", system),
             ("memory-mode", "Dedicated_Sram_384KB"),
         ),
-        integer_only=True,
-        has_shuffles=False,
+        lacks=XNNPACK.lacks | {"floats", "shuffles"},
+        largest_transposed_stride=2,
+        pair_limit=False,
     )
 
 
 TARGETS = {
     target.name: target
     for target in (
-        Target("cpu", "XNNPACK", "tflite", "xnnpack"),
-        Target("gpu", "GPU", "tflite", "gpu", float_ends=True, float16="all layers"),
-        Target(
-            "qualcomm",
-            "Qualcomm HTP v75",
-            "onnx",
-            "qnn",
-            Extra(
-                "qualcomm",
-                "onnxruntime-qnn",
-                "onnxruntime_qnn",
-                "not for macOS; x86-64 Linux needs glibc 2.35",
-            ),
-            (
-                ("soc_model", "57"),  # the Snapdragon 8 Gen 3
-                ("htp_arch", "75"),
-                ("enable_htp_fp16_precision", "1"),  # for any layers that stay float
-                ("offload_graph_io_quantization", "0"),
-            ),
-            static_onnx=True,
-            float16="float layers",
-        ),
+        XNNPACK,
+        GPU,
+        QUALCOMM,
         _ethos("ethos-u65", 256, "Ethos_U65_High_End"),
         _ethos("ethos-u85", 1024, "Ethos_U85_SYS_DRAM_Mid"),
     )

@@ -6,13 +6,18 @@ from hetgan_edge.data.arrays import Arrays
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.errors import InputError
 from hetgan_edge.preprocessing import FLAGS, Preprocessing
-from hetgan_edge.signature import Input, Signature
+from hetgan_edge.signature import Input, Signature, TaskName
 from hetgan_edge.tasks import raw
 from hetgan_edge.tasks.denoise import Denoise
+from hetgan_edge.tasks.other import Other
 from hetgan_edge.tasks.readings import Stated
 from hetgan_edge.tasks.task import Task
 from hetgan_edge.tasks.upscale import Upscale
 
+TASKS: dict[TaskName | None, type[Task]] = {
+    None: Denoise,  # A card from before there were tasks.
+    **{task.name: task for task in (Denoise, Upscale, raw.Raw, Other)},
+}
 NOISE_MAP = Input(name="noise_map", channels=1)
 
 

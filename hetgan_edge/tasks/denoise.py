@@ -14,6 +14,7 @@ USUAL_LEVELS = GaussianNoise(sigma=(15, 50))
 
 class Denoise(Task):
     name = "denoise"
+    removes_noise = True
 
     @property
     def is_told(self) -> bool:

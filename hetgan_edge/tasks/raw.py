@@ -15,6 +15,8 @@ OUTPUTS = ((4, 1), (3, 2), (12, 1))
 
 class Raw(Task):
     name = "raw"
+    removes_noise = keeps_depth = True
+    packing = 2
 
     @property
     def photo_channels(self) -> int:
@@ -22,7 +24,11 @@ class Raw(Task):
 
     @property
     def photo_scale(self) -> int:
-        return 2
+        return self.packing
+
+    @property
+    def may_need_a_shuffle(self) -> bool:
+        return self.signature.output_channels == 12
 
     def example(
         self, photo: Pixels, noise: PlainNoise, rng: np.random.Generator, dtype: DTypeLike

@@ -9,6 +9,7 @@ import numpy as np
 from hetgan_edge.errors import InputError
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.preprocessing import Preprocessing
+from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.signature import Signature
 
 # The plainest come first, here and in every list of readings.
@@ -61,6 +62,10 @@ class Model:
     run: Callable[[Floats], Floats]
     signature: Signature
     largest_side: int | None = None
+
+    @classmethod
+    def of(cls, denoiser: Denoiser) -> "Model":
+        return cls(denoiser, denoiser.engine.signature, denoiser.engine.largest_side)
 
     def results(
         self, patches: Floats, tried: Iterable[Preprocessing]

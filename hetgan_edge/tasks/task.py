@@ -25,6 +25,12 @@ class Task(ABC):
     name: ClassVar[TaskName]
     # Whether a photo gives the right output as well as an input.
     has_references: ClassVar[bool] = True
+    # If so, a pair's difference is its noise, and a clean photo leaves the model nothing to do.
+    removes_noise: ClassVar[bool] = False
+    # How many of a photo's pixels, along a side, one of the input's holds.
+    packing: ClassVar[int] = 1
+    # Whether the sum with its input is moved to the graph's very end, to keep that input's depth.
+    keeps_depth: ClassVar[bool] = False
     # In dB over the baseline. A model that changes nothing gains less, even with int8's rounding.
     least_gain: ClassVar[float | None] = 0.01
     baseline_name: ClassVar[str] = "noisy input"
@@ -49,6 +55,11 @@ class Task(ABC):
     def photo_scale(self) -> int:
         """How many times the input's side a photo's must be."""
         return self.signature.scale
+
+    @property
+    def may_need_a_shuffle(self) -> bool:
+        """Whether its output's channels may be the pixels of a larger image."""
+        return False
 
     def read_pair(self, pair: Sample) -> tuple[Pixels, Pixels]:
         assert pair.noisy

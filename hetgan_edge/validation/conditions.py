@@ -53,7 +53,7 @@ def plan_conditions(images: Images, task: Task) -> list[Condition]:
 
 
 def _noisy(part: Condition) -> bool:
-    return part.task.noise != NO_NOISE or part.task.name != "denoise"
+    return part.task.noise != NO_NOISE or not part.task.removes_noise
 
 
 def evaluate_conditions(
@@ -109,7 +109,7 @@ def worst_condition(parts: Sequence[Evaluation], task: Task) -> Evaluation:
     """
 
     def loss(part: Evaluation) -> tuple[bool, float]:
-        last = [row for row in part.rows if row.setting == part.rows[-1].setting != "fp32"]
+        last = [row for row in part.last_setting if row.setting != "fp32"]
         losses = (row.drop.psnr if row.drop else -(row.psnr_against_float or 0) for row in last)
         return part.has_clean, max(losses, default=0.0)
 

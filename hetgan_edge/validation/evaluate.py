@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -40,6 +40,11 @@ class Evaluation:
     built_in: bool
     gated: bool = True
     parts: "tuple[Evaluation, ...]" = ()
+
+    @property
+    def last_setting(self) -> list[Row]:
+        """The rows at the end that are of one setting."""
+        return [*takewhile(lambda row: row.setting == self.rows[-1].setting, self.rows[::-1])][::-1]
 
 
 def evaluate(

@@ -98,10 +98,10 @@ class Gate:
     def failures(self, parts: Sequence[Evaluation]) -> list[str]:
         return [str(check) for check in self.checks(parts) if not check.passed]
 
-    def checks(self, parts: Sequence[Evaluation], rows: slice = slice(None)) -> list[Check]:
-        """For each of these `rows` that was compared with float."""
+    def checks(self, parts: Sequence[Evaluation]) -> list[Check]:
+        """For each row that was compared with float."""
         checks: list[Check] = []
-        for index in range(len(parts[0].rows))[rows]:
+        for index in range(len(parts[0].rows)):
             scored = [(part, part.rows[index]) for part in parts if part.gated]
             if scored[0][1].psnr_against_float is not None:
                 file = f"{scored[0][1].file} ({scored[0][1].setting})"
@@ -165,7 +165,7 @@ def _drop_shows_the_damage(part: Evaluation, row: Row) -> bool:
     If the drop is far less, the error is undoing what the model does, as blurring undoes an
     upscaler's sharpening. Nor does a drop show much of a model that does not restore its input.
     """
-    if not row.drop or row.psnr_against_float is None or part.task.name == "other":
+    if not row.drop or row.psnr_against_float is None or not part.task.has_references:
         return False
     own = row.psnr + row.drop.psnr
     unrelated = 10 * math.log10(1 + 10 ** ((own - row.psnr_against_float) / 10))

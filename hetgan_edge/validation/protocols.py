@@ -86,7 +86,7 @@ class Images:
         if not self.has_clean(task):
             return f"no references{where}"
         if self.paired:
-            return "with their own noise" if task.name in ("denoise", "raw") else "as pairs"
+            return "with their own noise" if task.removes_noise else "as pairs"
         return task.condition(principal(task.noise)) + where
 
     def cases(self, task: Task) -> Iterator[Case]:

@@ -70,10 +70,10 @@ def with_weights(path, element, restore):
 def test_narrow_onnx_weights_are_not_plain_float(tmp_path, element, restore):
     path = with_weights(tmp_path / "m.onnx", getattr(TensorProto, element), restore)
     denoiser = hetgan_edge.open_denoiser(path)
-    engine, twin = denoiser.engine, open_bytes(dequantized(denoiser.data), "twin.onnx")
+    engine, floats = denoiser.engine, open_bytes(denoiser.engine.dequantized(), "floats.onnx")
     assert (engine.quantized, engine.integer_activations) == (element != "FLOAT", False)
-    assert not twin.engine.quantized
-    assert distance(twin(IMAGE), IMAGE) == 0
+    assert not floats.engine.quantized
+    assert distance(floats(IMAGE), IMAGE) == 0
 
 
 def test_narrow_tflite_weights_are_not_plain_float(tmp_path):
@@ -88,12 +88,12 @@ def test_narrow_tflite_weights_are_not_plain_float(tmp_path):
 @pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
 def test_the_float_form_does_the_same_work(tmp_path, form):
     source, path = by_onnx_runtime(tmp_path, form)
-    twin = open_bytes(dequantized(path.read_bytes()), "twin.onnx")
+    floats = open_bytes(dequantized(onnx.load(path)), "floats.onnx")
     assert hetgan_edge.open_denoiser(path).engine.integer_activations
-    assert not twin.engine.quantized
-    assert twin.engine.macs_per_pixel == hetgan_edge.inspect(path).macs_per_pixel == 120
+    assert not floats.engine.quantized
+    assert floats.engine.macs_per_pixel == hetgan_edge.inspect(path).macs_per_pixel == 120
     if form != "dynamic":
-        assert distance(twin(IMAGE), hetgan_edge.open_denoiser(source)(IMAGE)) < 0.01
+        assert distance(floats(IMAGE), hetgan_edge.open_denoiser(source)(IMAGE)) < 0.01
 
 
 def test_bench_times_a_file_with_operators_that_convert_lacks(cli, tmp_path):

@@ -13,12 +13,14 @@ import torch.nn.functional as F
 from torch import nn
 
 from hetgan_edge import InputError, convert, open_denoiser
-from hetgan_edge.converters.readers.keras import file
+from hetgan_edge.converters.readers.keras import file as keras_file
 from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.converters.readers.tflite.reader import read_tflite
 from hetgan_edge.converters.writers.tflite.writer import write_tflite
 from hetgan_edge.export.source import open_source
 from hetgan_edge.models.catalogue import bundled_int8
+from hetgan_edge.targets.catalogue import XNNPACK
+from hetgan_edge.targets.legalise import legalise
 from tests.converters.bounds import pytorch
 from tests.converters.single_layers import GLOBAL, LOCAL
 from tests.random_models import BLOCKS, around, conv, seq
@@ -40,13 +42,17 @@ def test_every_layer_reads_back_from_tflite():
     for start in range(0, len(makers), 8):
         branches = nn.ModuleList(make() for make in makers[start : start + 8])
         module = around([Net(lambda m, x: sum(b(x) for b in m.all), all=branches)])
-        data = write_tflite(read_onnx(export(module, (1, 3, 24, 36)), "m"), (36, 60), {})
+        data = write_tflite(
+            legalise(read_onnx(export(module, (1, 3, 24, 36)), "m"), XNNPACK), (36, 60), {}
+        )
         assert equals(read_tflite(data, "m"), module)
 
 
 def test_a_tflite_file_with_float16_weights_is_a_source(tmp_path):
     graph = read_onnx(export(smoother()), "m")
-    (path := tmp_path / "m.tflite").write_bytes(write_tflite(graph, (20, 28), {}, half=True))
+    (path := tmp_path / "m.tflite").write_bytes(
+        write_tflite(legalise(graph, XNNPACK), (20, 28), {}, half=True)
+    )
     assert equals(open_source(path).graph, smoother(), 1e-3)
 
 
@@ -141,7 +147,7 @@ def test_bare_weights_get_the_python_that_converts_their_module(tmp_path):
 
 
 def test_a_keras_file_names_the_extra_and_is_only_for_convert(tmp_path, monkeypatch):
-    monkeypatch.setattr(file, "find_spec", lambda _: None)
+    monkeypatch.setattr(keras_file, "find_spec", lambda _: None)
     (path := tmp_path / "m.keras").touch()
     with pytest.raises(InputError, match=r"pip install \"\.\[tensorflow\]\""):
         open_source(path)

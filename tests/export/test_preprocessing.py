@@ -76,7 +76,7 @@ def test_folding_leaves_one_sum_with_the_image_for_int8_to_round(convention):
         read_onnx(export(Net(PREPROCESSINGS[convention], a=smoother())), "test"), convention
     )
     sums = [node for node in graph.nodes if isinstance(node.op, ir.Arithmetic)]
-    assert sums == [graph.nodes[-1]] and graph.input in sums[0].inputs
+    assert sums == [graph.nodes[-1]] and graph.image in sums[0].inputs
     image = NOISY / np.float32(255)
     plain = read_onnx(export(smoother()), "test")
     np.testing.assert_allclose(execute(graph, image), execute(plain, image), atol=1e-5)

@@ -7,9 +7,9 @@ from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.export.tile import default_tile
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.tiling import plan_axis
+from hetgan_edge.targets.tiles import Tiling
 from tests.support import distance, export, photo, smoother, with_noise
 
 
@@ -25,9 +25,14 @@ def deep(tmp_path_factory):
 def test_the_default_tile_computes_little_more_than_a_12_mp_photo():
     for halo in (8, 32, 64, 80):
         geometry = Geometry(8, halo)
-        tile = default_tile(geometry)
+        tile = Tiling(geometry).default()
         counts = [len(plan_axis(side, geometry, tile, fixed=True)) for side in (4000, 3000)]
         assert counts[0] * counts[1] * tile**2 <= 1.4 * 12e6 and tile <= 1136
+
+
+def test_a_raw_models_tiles_each_hold_four_times_the_photo():
+    plain, raw = (Tiling(Geometry(2, 0), task).count((500, 500)) for task in ("denoise", "raw"))
+    assert (plain, raw) == (48, 12)
 
 
 def test_a_tile_may_be_a_whole_frame(cli, model, clean, tmp_path):

@@ -86,7 +86,7 @@ LARGE = {
 def test_what_would_overflow_is_rescaled_and_gives_the_same_pixels(case, setting):
     usual = exporter_for(graph_of(*LARGE[case]), tile=48)(SETTINGS[setting])
     fitted, integer = aimed(usual), setting != "fp32"
-    assert fitted.overflow.notes and not fitted.overflow.failures
+    assert fitted.rescalings and not fitted.overflows
     if not integer:
         assert levels_off(usual.graph, usual.graph) > 5
         assert levels_off(fitted.graph, usual.graph) < 0.5
@@ -110,14 +110,14 @@ def test_qualcomm_rescales_for_its_float_layers_only():
 
 def test_nothing_changes_where_nothing_overflows():
     small, large = (exporter_for(graph_of(layer_norm, n))(SETTINGS["fp16"]) for n in (5, 1500))
-    assert aimed(small).graph is small.graph and not aimed(small).overflow.notes
+    assert aimed(small).graph is small.graph and not aimed(small).rescalings
     assert aimed(large, "cpu").graph is large.graph
 
 
 def test_a_mean_of_the_image_is_summed_over_the_files_tile():
     graph = graph_of(lambda y: y * y.mean((2, 3), keepdim=True), 1)
     small, large = (exporter_for(graph, tile)(SETTINGS["fp32"]) for tile in (48, 1024))
-    assert not aimed(small).overflow.notes and "has a sum of" in aimed(large).overflow.notes[0]
+    assert not aimed(small).rescalings and "has a sum of" in aimed(large).rescalings[0]
 
 
 def test_an_overflow_that_only_a_hard_edge_causes_is_found():

@@ -4,14 +4,13 @@ import errno
 import os
 from itertools import permutations
 
-import numpy as np
 import pytest
 from PIL import Image
 
 import hetgan_edge
 from hetgan_edge.images import write
 from hetgan_edge.images.read import read_size
-from tests.support import photo, save_image, with_noise
+from tests.support import photo, save_image
 
 PIXELS = photo(16, 20)
 
@@ -66,28 +65,22 @@ def test_a_heic_and_its_jpeg_each_get_a_result(run, tmp_path, monkeypatch, order
         assert_each_is_done_once(run, order, add, lambda: [tmp_path], None)
     else:
         outcomes = [run(path)[path] for path in map(add, order)]
-        assert [made.name for _, made in outcomes] == ["IMG_1.denoised.jpg", "IMG_1-2.denoised.jpg"]
+        assert {x.name for _, x in outcomes} == {"IMG_1.denoised.jpg", "IMG_1.HEIC.denoised.jpg"}
 
 
 @pytest.mark.parametrize("order", list(permutations(["a/x.png", "b/x.png", "c/X.PNG"])))
-def test_frames_of_a_burst_under_one_name_are_told_apart(run, tmp_path, order):
-    def add(name):
-        return save_image(tmp_path / name, with_noise(PIXELS, 10, seed=ord(name[0])))
-
-    def inputs():
-        return sorted(tmp_path.glob("?/*"))
-
-    assert_each_is_done_once(run, order, add, inputs, tmp_path / "out")
+def test_namesakes_from_several_folders_never_take_each_others_results(run, tmp_path, order):
+    paths = [save_image(tmp_path / name, PIXELS[: 8 + i]) for i, name in enumerate(order)]
+    for count in 1, 2, 3:
+        outcomes = run(*paths[:count], output=tmp_path / "out")
+        assert [read_size(made)[0] for _, made in outcomes.values()] == [8, 9, 10][:count]
+    assert [status for status, _ in outcomes.values()] == ["skipped", "skipped", "written"]
 
 
-def test_a_converted_result_without_its_comment_stays_with_its_photo(run, tmp_path):
-    gif = save_image(tmp_path / "x.gif", PIXELS)
-    earlier = save_image(tmp_path / "x.denoised.png", np.asarray(Image.open(gif).convert("RGB")))
-    assert run(tmp_path) == {gif: ("skipped", earlier)}
-    png = save_image(tmp_path / "x.png", 255 - PIXELS)
-    new = tmp_path / "x-2.denoised.png"
-    assert run(tmp_path) == {gif: ("skipped", earlier), png: ("written", new)}
-    assert run(*tmp_path.iterdir()) == {gif: ("skipped", earlier), png: ("skipped", new)}
+def test_a_pattern_that_also_matches_a_converted_result_does_not_denoise_that(run, tmp_path):
+    gif, made = save_image(tmp_path / "x.gif", PIXELS), tmp_path / "x.gif.denoised.png"
+    assert run(tmp_path) == {gif: ("written", made)}
+    assert run(*tmp_path.iterdir()) == {gif: ("skipped", made)}
 
 
 @pytest.mark.parametrize("start", ["n" * 249, "é" * 124])

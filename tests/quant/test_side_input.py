@@ -16,7 +16,7 @@ from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.quant.side_input import with_side_input
 from tests.random_models import conv, seq
-from tests.support import Net, export, exporter_for
+from tests.support import Net, export, exporter_for, graph_of
 
 PATCHES, UNSEEN = (
     torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
@@ -63,7 +63,7 @@ def test_the_copy_stays_exact_through_rounding_and_both_stages_of_qat(monkeypatc
     fixed = fixed_qparams(graph, observe(graph, PATCHES))
     trained = qat.train_quantized(rounded, fixed, lambda _: batch)
     (name,) = (node.output for node in trained.nodes if node.frozen)
-    params, copy = trained.qparams[name], ir.Graph(3, trained.input, (trained.producers[name],))
+    params, copy = trained.qparams[name], graph_of([trained.producers[name]])
     steps = execute.run(replace(copy, qparams=trained.qparams), UNSEEN) / params.scale
     assert torch.equal((steps[:, :3] + params.zero_point + 128).round(), (UNSEEN * 255).round())
 

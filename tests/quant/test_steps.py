@@ -24,7 +24,7 @@ from hetgan_edge.quant.ranges import choose_qparams, fixed_qparams
 from hetgan_edge.quant.residual import split_residual
 from hetgan_edge.quant.settings import SETTINGS
 from tests.random_models import conv, random_model, seq
-from tests.support import Net, export, exporter_for, save_image, smoother
+from tests.support import Net, export, exporter_for, graph_of, save_image, smoother
 
 PATCHES, UNSEEN = (
     torch.randint(256, (2, 8, 3, 24, 24), generator=torch.Generator().manual_seed(0)) / 255
@@ -96,14 +96,14 @@ def test_no_sum_falls_halfway_between_two_steps():
         ir.Node(ir.Arithmetic("add"), ("image", "copy"), "sum"),
         ir.Node(same, ("sum",), "out"),
     )
-    graph, ramp = ir.Graph(3, "image", nodes), torch.linspace(0, 1, 192).view(1, 3, 8, 8)
+    graph, ramp = graph_of(nodes), torch.linspace(0, 1, 192).view(1, 3, 8, 8)
     qparams = ranged(graph, observe(graph, ramp)).qparams
     levels = np.arange(256)
     sums = levels[:, None] * qparams["image"].scale + levels * qparams["copy"].scale
     assert np.abs(sums / qparams["sum"].scale % 1 - 0.5).min() > 1e-4
 
 
-def test_twin_channels_round_finer_and_only_where_they_cost_little():
+def test_duplicated_channels_round_finer_and_only_where_they_cost_little():
     def network(depth):
         torch.manual_seed(0)
         first, last = conv(3, 8, k=1), conv(8, 3, k=1)
@@ -119,8 +119,8 @@ def test_twin_channels_round_finer_and_only_where_they_cost_little():
 
     graph, observed = network(1)
     held_out, coarse = ptq.HeldOut.of(graph, UNSEEN), ranged(graph, observed)
-    twinned = duplicate_channels(coarse, observed)
-    assert held_out.error(twinned) < held_out.error(coarse) / 10
+    duplicated = duplicate_channels(coarse, observed)
+    assert held_out.error(duplicated) < held_out.error(coarse) / 10
     graph, observed = network(0)
     assert duplicate_channels(ranged(graph, observed), observed) is None
 

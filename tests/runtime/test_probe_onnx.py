@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import nn
 
 import hetgan_edge
-from hetgan_edge.runtime import survey
+from hetgan_edge.graph.geometry import Geometry
+from hetgan_edge.runtime import foreign
 from hetgan_edge.runtime.denoiser import open_bytes
 from tests.random_models import BLOCKS, C, conv, nearest, seq
 from tests.support import Net, distance, export
@@ -52,6 +53,8 @@ LOCAL = {
     ),
     "padding afterwards": (lambda: seq(nn.Conv2d(C, C, 3), nn.ZeroPad2d(1)), 1, 3),
     "blanked edge": (lambda: Net(lambda m, x: F.pad(x[..., 2:, :], (0, 0, 2, 0))), 1, 3),
+    "a tap past the first scene": (lambda: conv(d=400), 1, 402),
+    "an operator with no name here": (lambda: Net(lambda m, x: x.cumsum(1).atan()), 1, 2),
     "far reach": (lambda: conv(d=70), 1, 72),
     "activations": (lambda: seq(nn.GELU(), nn.Hardswish(), nn.Softmax(1), nn.ELU()), 1, 2),
     "layer norm": (lambda: Net(layer_norm, norm=nn.LayerNorm(C)), 1, 2),
@@ -73,11 +76,12 @@ GLOBAL = {
     "ReduceMax": lambda: Net(lambda m, x: x - x.amax(3, True)),
     "InstanceNormalization": lambda: nn.GroupNorm(2, C),
     "Resize": lambda: resized("bilinear", align_corners=True),
-    "Slice works across": lambda: conv(padding_mode="circular"),
+    "circular padding": lambda: conv(padding_mode="circular"),
     "CumSum": lambda: Net(lambda m, x: x.cumsum(2) / 50),
-    "Slice flips": lambda: Net(lambda m, x: x + x.flip(2)),
-    "Add treats each place": lambda: Net(lambda m, x: x + torch.arange(x.shape[3]) / 99),
-    "depends on the image's size": lambda: Net(lambda m, x: x * 50 / x.shape[2]),
+    "flip": lambda: Net(lambda m, x: x + x.flip(2)),
+    "a ramp": lambda: Net(lambda m, x: x + torch.arange(x.shape[3]) / 99),
+    "a factor from the size": lambda: Net(lambda m, x: x * 50 / x.shape[2]),
+    "a faint mean": lambda: Net(lambda m, x: x + x.mean((2, 3), True) / 1000),
     "MatMul": lambda: Net(attention),
 }
 
@@ -98,11 +102,11 @@ def off(module, denoiser, height, width, tile=None):
 
 
 @pytest.mark.parametrize("name", LOCAL)
-def test_the_geometry_is_worked_out_and_tiles_join_exactly(name):
+def test_the_geometry_is_measured_and_tiles_join_exactly(name):
     block, stride, radius = LOCAL[name]
     module, denoiser = opened(block, 4 * stride if stride > 4 else 16)
     geometry = denoiser.engine.geometry
-    assert (geometry.stride, geometry.receptive_radius) == (stride, radius)
+    assert (geometry.stride, geometry.halo) == (stride, Geometry(stride, radius).halo)
     tile = 2 * geometry.halo + stride * -(-8 // stride)
     assert len(denoiser.plan(tile + stride, tile + 2 * stride, tile)) >= 4
     assert off(module, denoiser, tile + stride, tile + 2 * stride, tile) < 1e-5
@@ -111,7 +115,7 @@ def test_the_geometry_is_worked_out_and_tiles_join_exactly(name):
 @pytest.mark.parametrize("cause", GLOBAL)
 def test_a_file_that_cannot_be_tiled_runs_whole(cause):
     module, denoiser = opened(GLOBAL[cause], 8)
-    assert cause in denoiser.engine.obstacle
+    assert denoiser.engine.obstacle
     assert off(module, denoiser, 30, 46, tile=16) < 1e-4
 
 
@@ -144,13 +148,13 @@ def test_a_size_that_the_file_does_not_take_is_mirrored_to_the_next_that_it_does
 )
 def test_a_photo_too_large_to_run_whole_is_refused(cause, least, most):
     _, denoiser = opened(GLOBAL[cause], 8)
-    assert least < denoiser.engine.survey.most_pixels < most
-    with pytest.raises(hetgan_edge.InputError, match=f"{cause}.* at most .* not 8000x6000"):
+    assert least < denoiser.engine.measurement.most_pixels < most
+    with pytest.raises(hetgan_edge.InputError, match=r"cannot be tiled.* at most .* not 8000x6000"):
         denoiser.plan(6000, 8000)
 
 
 def test_a_local_file_is_tiled_at_any_size_that_is_too_large_to_run_whole(monkeypatch):
-    monkeypatch.setattr(survey, "WHOLE_BYTES", 1000)
+    monkeypatch.setattr(foreign, "WHOLE_BYTES", 1000)
     _, denoiser = opened(lambda: padded_inside(16), 16)
     image = np.random.default_rng(0).random((53, 75, 3), np.float32)
     whole = denoiser.engine.run(np.pad(image, ((0, 11), (0, 5), (0, 0)), "symmetric"))
@@ -161,9 +165,9 @@ def test_a_local_file_is_tiled_at_any_size_that_is_too_large_to_run_whole(monkey
 @pytest.mark.parametrize(
     ("block", "cause"),
     [
-        (lambda: conv(d=6), "too small for a halo of 8"),
-        (GLOBAL["GlobalAveragePool"], "GlobalAveragePool"),
-        (lambda: Net(lambda m, x: x * F.avg_pool2d(x, 16)), "AveragePool"),
+        (lambda: conv(d=6), "across half of its tile"),
+        (GLOBAL["GlobalAveragePool"], "across half of its tile"),
+        (lambda: Net(lambda m, x: x * F.avg_pool2d(x, 16)), "across half of its tile"),
     ],
 )
 def test_a_static_file_that_cannot_be_tiled_takes_only_what_fits(cli, tmp_path, block, cause):

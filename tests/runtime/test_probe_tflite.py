@@ -10,6 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 import hetgan_edge
 from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
+from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.denoiser import open_bytes
 from tests.support import distance, photo, save_image
 
@@ -125,15 +126,17 @@ GLOBAL = {
         n, x, "RESIZE_BILINEAR", schema.ResizeBilinearOptionsT(True)
     ),
     "CUMSUM": lambda n, x: n.op("CUMSUM", [x, 1], options=schema.CumsumOptionsT()),
-    "ADD treats each place": lambda n, x: n.op("ADD", [x, n.weights(n.side, 1)]),
-    "too small for a halo of 14": lambda n, x: n.conv(x, 25),
+    "a ramp": lambda n, x: n.op("ADD", [x, n.weights(n.side, 1)]),
+    "a halo of over half the tile": lambda n, x: n.conv(x, 25),
 }
 
 
 def opened(block, side, dynamic=False):
     n = Layers(side)
     noisy = n.file.tensor(n.sized(side), np.float32)
-    data = n.file.finish(noisy, n.conv(block(n, n.conv((noisy, n.sized(side)))))[0], {})
+    data = n.file.finish(
+        {"noisy": noisy}, {"denoised": n.conv(block(n, n.conv((noisy, n.sized(side)))))[0]}, {}
+    )
     if dynamic:
         model, builder = schema.ModelT.InitFromPackedBuf(data), flatbuffers.Builder()
         model.subgraphs[0].tensors[noisy].shapeSignature = [1, -1, -1, 3]
@@ -146,11 +149,11 @@ IMAGE = np.random.default_rng(1).random((64, 64, 3), np.float32)
 
 
 @pytest.mark.parametrize("name", LOCAL)
-def test_the_geometry_is_worked_out_and_static_tiles_join_exactly(name):
+def test_the_geometry_is_measured_and_static_tiles_join_exactly(name):
     block, stride, radius = LOCAL[name]
     denoiser = opened(block, 32)
     geometry = denoiser.engine.geometry
-    assert (geometry.stride, geometry.receptive_radius) == (stride, radius)
+    assert (geometry.stride, geometry.halo) == (stride, Geometry(stride, radius).halo)
     assert distance(denoiser(IMAGE), opened(block, 64).engine.run(IMAGE)) < 1e-5
 
 
@@ -158,7 +161,7 @@ def test_the_geometry_is_worked_out_and_static_tiles_join_exactly(name):
 def test_a_static_file_that_cannot_be_tiled_takes_only_what_fits(cause):
     denoiser, small = opened(GLOBAL[cause], 24), IMAGE[:24, :24]
     np.testing.assert_array_equal(denoiser(small), denoiser.engine.run(small))
-    with pytest.raises(hetgan_edge.InputError, match=f"{cause}.*does not fit"):
+    with pytest.raises(hetgan_edge.InputError, match=r"cannot be tiled.*does not fit"):
         denoiser(IMAGE)
 
 

@@ -17,14 +17,16 @@ from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.fitting import for_apps, for_target
 from hetgan_edge.export.recognition import as_it_is
 from hetgan_edge.export.source import open_source
+from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.progress import silent
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.targets import catalogue
 from hetgan_edge.targets.catalogue import TARGETS
-from hetgan_edge.targets.tiles import candidate_tiles, tiles_in_photo
+from hetgan_edge.targets.legalise import legalise
+from hetgan_edge.targets.tiles import Tiling
 from tests.converters.conftest import little_calibration  # noqa: F401
 from tests.random_models import C, around, conv, seq
-from tests.support import Net, export, exporter_for, photo, smoother, with_noise
+from tests.support import Net, distance, execute, export, exporter_for, photo, smoother, with_noise
 
 NOISY = with_noise(photo(42, 54))
 
@@ -57,6 +59,28 @@ def test_ethos_files_have_no_shuffles_and_stay_in_xnnpack(shuffling):
     assert shuffles <= shuffling.candidate("tflite").denoiser.engine.operators().counts.keys()
     found = aimed(shuffling, "ethos-u65").candidate("tflite").denoiser.engine.operators()
     assert not shuffles & found.counts.keys() and not found.fallbacks
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_legalised_graph_computes_the_same(shuffling, name):
+    image = NOISY[:36, :48].astype(np.float32) / 255
+    legal = legalise(shuffling.graph, TARGETS[name])
+    assert np.array_equal(execute(legal, image), execute(shuffling.graph, image))
+
+
+@pytest.mark.usefixtures("little_calibration")
+def test_ethos_weights_use_all_eight_bits_and_its_onnx_file_still_cannot_saturate(model):
+    subject = as_it_is(open_source(model))
+    usual, free = (
+        Exporter(subject, target=target)(SETTINGS["int8-minmax"])
+        for target in (None, TARGETS["ethos-u65"])
+    )
+    assert [np.abs(x.graph.nodes[0].op.integers()).max() for x in (usual, free)] == [64, 127]
+    for exported, unsigned in (usual, False), (free, True):
+        stored = onnx.load_from_string(exported.contents("onnx")).graph.initializer
+        kernel = next(tensor for tensor in stored if len(tensor.dims) == 4)
+        assert (kernel.data_type == onnx.TensorProto.UINT8) == unsigned
+    assert distance(*(free.candidate(x).denoiser(NOISY) for x in ("tflite", "onnx"))) <= 1
 
 
 def test_qualcomms_file_is_static_but_an_apps_is_not(shuffling):
@@ -120,13 +144,12 @@ def test_an_unknown_target_and_float_for_ethos_are_refused(monkeypatch, model, t
 
 
 @pytest.mark.parametrize(("stride", "halo"), [(1, 26), (8, 80), (6, 204)])
-def test_candidate_tiles_are_valid_and_include_a_thrifty_one(shuffling, stride, halo):
-    changes = {"stride": stride, "halo": halo, "receptive_radius": halo, "tile": 4 * halo}
-    card = shuffling.card.model_copy(update=changes)
-    tiles = candidate_tiles(card)
+def test_candidate_tiles_are_valid_and_include_a_thrifty_one(stride, halo):
+    tiling = Tiling(Geometry(stride, halo))
+    tiles = tiling.candidates()
     assert all(tile % stride == 0 and tile > 2 * halo for tile in tiles)
     every = range(tiles[1], 1281, 24)
-    computed = [min(tiles_in_photo(card, t) * t * t for t in ts) for ts in (tiles, every)]
+    computed = [min(tiling.pixels((t, t)) for t in ts) for ts in (tiles, every)]
     assert computed[0] <= computed[1]
 
 

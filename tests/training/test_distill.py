@@ -13,7 +13,7 @@ from hetgan_edge.data.folders import list_samples
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.data.patch_workers import PatchWorkers
 from hetgan_edge.data.patches import Patches
-from hetgan_edge.distillation import students
+from hetgan_edge.distillation import comparison, students
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.pruning import can_prune, prune, with_contrast
 from hetgan_edge.quant import context
@@ -86,7 +86,7 @@ def test_the_student_is_the_largest_that_is_quick_enough(monkeypatch):
 @pytest.fixture
 def quick(monkeypatch):
     """A model's time is its multiplications, so that no test depends on a clock."""
-    for module in students, distill, against_teacher:
+    for module in students, distill, comparison:
         monkeypatch.setattr(module, "ms_per_megapixel", lambda file: file.engine.macs_per_pixel)
     monkeypatch.setattr(context, "FITTED_PATCHES", 4)
     monkeypatch.setattr(context, "VARIED_PATCHES", 4)

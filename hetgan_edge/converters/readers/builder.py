@@ -18,9 +18,9 @@ from hetgan_edge.converters.readers.views import (
 )
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.layout import ImageLayout
-from hetgan_edge.graph.ops.inputs import Take
 from hetgan_edge.graph.ops.resampling import Coordinates, Stretch
 from hetgan_edge.graph.passes.simplify import simplify
+from hetgan_edge.signature import Input
 
 MOST_CHANNELS = 4096
 WIDEST_SPACING = 1024
@@ -38,12 +38,17 @@ REARRANGED = "its input is rearranged in a way that is not a shuffle, split, cro
 class Builder:
     """`label` is the user's name for the layer that is being read."""
 
-    def __init__(self, channels: int, size: ir.Pair) -> None:
-        self.input = Image("input", (1, channels, *size))
-        self.label = ""
+    def __init__(self, layout: ImageLayout, size: ir.Pair) -> None:
+        self.layout, self.size, self.label = layout, size, ""
         self.nodes: dict[str, ir.Node] = {}
-        self.shapes = {"input": ir.Shape(channels, 1.0)}
-        self._images = {"input": self.input}
+        self._inputs = {f"input:{each.name}": each for each in layout.inputs}
+        if len(self._inputs) == 1:  # Its own name is of no use to anyone.
+            self._inputs = {"input": Input(name=ir.NOISY, channels=layout.channels)}
+        self.shapes = {name: ir.input_shape(each) for name, each in self._inputs.items()}
+        self._images = {
+            name: Image(name, (1, each.channels, *((1, 1) if each.uniform else size)))
+            for name, each in self._inputs.items()
+        }
         self._plain: WeakKeyDictionary[Image, dict[Axes, Image]] = WeakKeyDictionary()
 
     def emit(self, op: ir.Op, *inputs: Image, clamp: ir.Clamp = ir.UNCLAMPED) -> Image:
@@ -53,7 +58,7 @@ class Builder:
             finite = np.isfinite(op.weight).all() and np.isfinite(op.bias).all()
             require(finite, "it has NaN or infinite weights")
         shape = op.shape([self.shapes[image.tensor] for image in images])
-        size = op.size([image.size for image in images], self.input.size)
+        size = op.size([image.size for image in images], self.size)
         if size is None or min(size) < 1:
             sizes = " and ".join("{}x{}".format(*image.size) for image in images)
             raise UnsupportedError(f"it does not fit its input of {sizes}")
@@ -66,17 +71,16 @@ class Builder:
         self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
         return self._images[name]
 
-    def inputs(self, layout: ImageLayout) -> dict[str, Image]:
+    def inputs(self) -> dict[str, Image]:
         """The model's inputs by name, each with its dimensions in the model's own order."""
-        images, first = {}, 0
-        for each in layout.inputs:
-            self.label, axes = each.name, NCHW if layout.channels_first else NHWC
-            image = self.emit(Take(each, first), self.input) if layout.inputs[1:] else self.input
+        images, layout = {}, self.layout
+        for each, tensor in zip(layout.inputs, self._inputs, strict=True):
+            image, axes = self._images[tensor], NCHW if layout.channels_first else NHWC
             if each.uniform:
                 shape = layout.uniform_shapes[each.name]
                 fitting: list[Axes] = [axes, NCHW, NHWC, (0, 1), (1,), ()]
                 axes = next(order for order in fitting if replace(image, axes=order).shape == shape)
-            images[each.name], first = replace(image, axes=axes), first + each.channels
+            images[each.name] = replace(image, axes=axes)
         return images
 
     def chain(self, ops: list[ir.Op], image: Image) -> Image:
@@ -85,8 +89,8 @@ class Builder:
         return image
 
     def stretch(self, image: Image, size: ir.Pair, coordinates: Coordinates) -> Image:
-        spacing = self.input.size[0] // size[0]
-        fits = (size[0] * spacing, size[1] * spacing) == self.input.size
+        spacing = self.size[0] // size[0]
+        fits = (size[0] * spacing, size[1] * spacing) == self.size
         require(fits, "it must resize by a whole factor, or to a whole fraction of the image")
         return self.emit(Stretch(spacing, coordinates), image)
 
@@ -129,11 +133,11 @@ class Builder:
         """The simplified graph that gives `output`."""
         output, axes = self.planes(output)
         require(axes in (NCHW, NHWC), "its output is not an image")
-        require(output is not self.input, "it returns its input")
-        nodes = list(self.nodes.values())[: list(self.nodes).index(output.tensor) + 1]
-        graph = ir.Graph(self.input.channels, self.input.tensor, tuple(nodes))
+        require(output.tensor in self.nodes, "it returns its input")
+        nodes = tuple(self.nodes.values())
+        graph = ir.Graph(self._inputs, nodes, {ir.DENOISED: output.tensor}).pruned()
         for name, each in graph.inputs.items():
-            require(name in graph.pruned().shapes, f"it never reads its input {each.name!r}")
-        reason = "it turns {}x{} pixels into {}x{}".format(*self.input.size, *output.size)
-        require(graph.sizes(self.input.size), reason)
-        return simplify(graph, self.input.size)
+            require(graph.consumers[name], f"it never reads its input {each.name!r}")
+        reason = "it turns {}x{} pixels into {}x{}".format(*self.size, *output.size)
+        require(graph.sizes(self.size), reason)
+        return simplify(graph, self.size)

@@ -48,7 +48,7 @@ def measure_peaks(graph: Graph, patches: Tensor, tile: Pair) -> dict[str, Peak]:
                 totals[node.output] = max(totals[node.output], count * mean)
         return output
 
-    peaks[graph.input] = _magnitudes(images)
+    peaks |= {name: _magnitudes(x) for name, x in execute.feed(graph, images).items()}
     for batch in torch.split(images, BATCH):
         execute.simulate(graph, batch, operate, execute.fake_quantizer(graph))
     return {

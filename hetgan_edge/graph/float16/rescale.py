@@ -67,7 +67,7 @@ def _underflow(graph: Graph, halved: Collection[str], patches: Tensor) -> float:
             output = rounded(execute.apply(op, list(map(rounded, rough)), size))
         return execute.clamp(exact, node.clamp), execute.clamp(output, node.clamp)
 
-    exact, rough = execute.walk(graph, (patches, patches), step)
+    exact, rough = execute.walk(graph, execute.twice(graph, patches), step)
     return float((rough - exact).nan_to_num(1.0).square().mean().sqrt())
 
 

@@ -16,8 +16,7 @@ from scipy.sparse import coo_array
 
 from hetgan_edge.graph.float16.peaks import Peak
 from hetgan_edge.graph.ir import Conv, Graph, Node
-from hetgan_edge.graph.ops import pointwise, resampling, windows
-from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
 
 LARGEST = 65504.0
 # For photos that go further than the images tried, and for the partial sums of a convolution.
@@ -65,7 +64,7 @@ def choose_shifts(graph: Graph, halved: Collection[str], peaks: Mapping[str, Pea
     own = {name: plan.variable() for name in graph.shapes}
     read = {(n.output, name): plan.variable() for n in graph.nodes for name in n.inputs}
     for name, shift in own.items():
-        plan.charge([(1, shift)], 1.0, 0 if name in (graph.input, graph.output) else math.inf)
+        plan.charge([(1, shift)], 1.0, 0 if name in (*graph.inputs, graph.output) else math.inf)
     for node in graph.nodes:
         output, inputs = own[node.output], [read[node.output, name] for name in node.inputs]
         for name in dict.fromkeys(node.inputs):
@@ -119,15 +118,16 @@ def _equations(node: Node, inputs: list[int], output: int) -> list[Terms]:
             return []
         case pointwise.Arithmetic("mul" | "div" as kind):
             return [[(1, inputs[0]), (1 if kind == "mul" else -1, inputs[1]), (-1, output)]]
-        case pointwise.Activation("sqrt" | "reciprocal" as curve):
-            return [[(1, inputs[0]), (-2 if curve == "sqrt" else 1, output)]]
-        case pointwise.Activation() | Take():
+        case pointwise.Activation("sqrt" | "reciprocal" as kind):
+            return [[(1, inputs[0]), (-2 if kind == "sqrt" else 1, output)]]
+        case pointwise.Activation():
             return [[(1, inputs[0])], [(1, output)]]
         case (
             pointwise.Arithmetic() | pointwise.Clip() | pointwise.LeakyRelu() | pointwise.Concat()
             | windows.MaxPool() | windows.Pad() | windows.Crop()
             | resampling.DepthToSpace() | resampling.SpaceToDepth()
             | resampling.Enlarge() | resampling.Stretch() | resampling.Reduce()
+            | lowered.Convert() | lowered.Slice() | lowered.Join() | lowered.Reshape()
         ):  # fmt: skip
             return [[(1, each), (-1, output)] for each in inputs]
         case _:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.lowering.rewrite import Rewrite, rewritten
 from hetgan_edge.graph.ops.resampling import DepthToSpace
 
 # XNNPACK's widest kernels compute this many output channels at once, whether or not all are used.
@@ -13,18 +14,15 @@ KERNEL_WIDTH = 16
 
 
 def in_phases(graph: ir.Graph, wanted: Callable[[ir.Conv], bool] = lambda _: True) -> ir.Graph:
-    nodes, qparams = [], dict(graph.qparams)
-    for node in graph.nodes:
+    def restate(new: Rewrite, node: ir.Node) -> ir.Node:
         op = node.op
-        if isinstance(op, ir.Conv) and op.transposed and node.integer and wanted(op):
-            node = replace(node, op=polyphase(op))
-            if op.stride > 1:
-                phases = f"{node.output}:phases"
-                qparams[phases] = qparams[node.output]
-                nodes.append(replace(node, output=phases))
-                node = ir.Node(DepthToSpace(op.stride), (phases,), node.output, integer=True)
-        nodes.append(node)
-    return replace(graph, nodes=tuple(nodes), qparams=qparams)
+        if not (isinstance(op, ir.Conv) and op.transposed and node.integer and wanted(op)):
+            return node
+        phases = new.add(node, polyphase(op), graph.qparams[node.output], *node.inputs)
+        new.nodes[-1] = replace(new.nodes[-1], clamp=node.clamp)
+        return replace(node, op=DepthToSpace(op.stride), inputs=(phases,), clamp=ir.UNCLAMPED)
+
+    return rewritten(graph, restate)
 
 
 def quicker_in_phases(op: ir.Conv) -> bool:

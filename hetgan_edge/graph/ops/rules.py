@@ -39,7 +39,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class QParams:
-    """A tensor's type and quantization parameters: `q` stands for `scale * (q - zero_point)`."""
+    """A tensor's quantization parameters: the integer `q` stands for `scale * (q - zero_point)`.
+
+    The values that it can then hold are its *grid*.
+    """
 
     scale: float
     zero_point: int

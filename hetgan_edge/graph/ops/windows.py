@@ -114,11 +114,14 @@ class MaxPool(Mover):
 
 @dataclass(frozen=True)
 class Pad(Mover):
-    """Adds rows and columns: `before` at the top and left, `after` at the bottom and right."""
+    """Adds rows and columns: `before` at the top and left, `after` at the bottom and right.
+
+    The `lowest` value of the tensor's type is what a maximum pads with.
+    """
 
     before: Pair
     after: Pair
-    fill: Literal["zeros", "reflect", "replicate"]
+    fill: Literal["zeros", "reflect", "replicate", "lowest"]
 
     def shape(self, inputs: list[Shape]) -> Shape:
         return inputs[0]

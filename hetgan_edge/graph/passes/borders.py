@@ -26,6 +26,7 @@ def hoist_outer_padding(graph: ir.Graph, size: ir.Pair) -> ir.Graph:
             # One size may not tell the multiple; of those that fit, models take a power of two.
             for multiple in sorted(range(stride, LARGEST_MULTIPLE + 1, stride), key=int.bit_count):
                 if pad.after == (-size[0] % multiple, -size[1] % multiple) and inner.sizes(padded):
+                    assert pad.fill != "lowest"
                     return replace(inner, multiple=multiple, fill=pad.fill)
     return graph
 
@@ -54,7 +55,7 @@ def skip_copies(graph: ir.Graph) -> ir.Graph:
     names, output = [node.output for node in nodes], same.get(graph.output, graph.output)
     if output not in names:
         return graph
-    return replace(graph, nodes=tuple(nodes[: names.index(output) + 1]))
+    return graph.ending_in(nodes[: names.index(output) + 1])
 
 
 def merge_borders(graph: ir.Graph) -> ir.Graph:
@@ -87,7 +88,7 @@ def _widened(op: ir.Conv, before: ir.Pair, after: ir.Pair) -> ir.Conv:
 
 def settle_windows(graph: ir.Graph, size: ir.Pair) -> ir.Graph:
     """Drop `trailing` from each window that divides its input's size exactly by its stride."""
-    sizes, ops, shapes = graph.sizes(size), {}, {graph.input: graph.shapes[graph.input]}
+    sizes, ops, shapes = graph.sizes(size), {}, {name: graph.shapes[name] for name in graph.inputs}
     assert sizes is not None
     for node in graph.nodes:
         op, inputs = node.op, [shapes[name] for name in node.inputs]

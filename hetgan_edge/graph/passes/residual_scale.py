@@ -12,7 +12,7 @@ from hetgan_edge.graph.ir import UNCLAMPED, Arithmetic, Conv, Graph, Node
 
 
 def cancel_residual_scale(graph: Graph) -> Graph:
-    last = graph.nodes[-1]
+    last = graph.last
     total = graph.producers.get(last.inputs[0])
     if not (total and total.op in (Arithmetic("add"), Arithmetic("sub")) and _alone(graph, total)):
         return graph

@@ -1,10 +1,8 @@
 """From the graph that a reader traced at one size to the one that every later step takes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from hetgan_edge.graph.geometry import measure_geometry
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.passes import borders
 from hetgan_edge.graph.passes.fold import fold
@@ -13,7 +11,7 @@ from hetgan_edge.graph.passes.splits import distribute_splits
 
 
 def simplify(graph: Graph, size: Pair) -> Graph:
-    """`graph` must hold at `size`. If the result holds at no other, it is given that size."""
+    """`graph` must hold at `size`."""
     graph = borders.hoist_outer_padding(graph.pruned(), size)
     size = size[0] + -size[0] % graph.multiple, size[1] + -size[1] % graph.multiple
     passes: list[Callable[[Graph], Graph]] = [
@@ -27,6 +25,4 @@ def simplify(graph: Graph, size: Pair) -> Graph:
     ]
     for each in passes:
         graph = each(graph)
-    stride = measure_geometry(graph).stride
-    general = all(graph.sizes((n * stride, (n + 1) * stride)) for n in (4096, 4097))
-    return graph if general else replace(graph, size=size)
+    return graph

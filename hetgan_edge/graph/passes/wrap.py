@@ -1,6 +1,5 @@
 """Folding a source's preprocessing into its graph, so that the files take and give plain pixels."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,14 +19,13 @@ def wrap(graph: ir.Graph, preprocessing: Preprocessing) -> ir.Graph:
     """The float `graph`, which needs `preprocessing`, as one from RGB to RGB, 0 to 1."""
     (image, *levels), channels = graph.inputs, graph.signature.output_channels
     fed, gain = f"{image}:fed", preprocessing.gain
-    nodes = [node for node in graph.nodes if node.output in graph.inputs]
     feed = _map(*preprocessing.to_input(graph.signature.channels))
-    nodes.append(ir.Node(feed, (image,), fed))
+    nodes = [ir.Node(feed, (image,), fed)]
     renamed = {image: fed}
     for level in levels if gain != 1 else ():  # A sigma is in the pixels' units.
         renamed[level] = f"{level}:fed"
         nodes.append(ir.Node(_map(np.eye(1) * gain, 0), (level,), renamed[level]))
-    nodes += ir.rewired((node for node in graph.nodes if node.output not in graph.inputs), renamed)
+    nodes += ir.rewired(graph.nodes, renamed)
     back, shift = preprocessing.from_output(channels)
     terms = {graph.output: back} | ({image: np.eye(channels)} if preprocessing.is_residual else {})
 
@@ -54,7 +52,7 @@ def wrap(graph: ir.Graph, preprocessing: Preprocessing) -> ir.Graph:
     if total in (None, image):  # Nothing but the image, or a constant, is left.
         scale = np.ones(channels) * (total is not None)
         nodes.append(ir.Node(ir.channel_map(scale, shift), (image,), f"{image}:pixels"))
-    wrapped = fold(replace(graph, nodes=tuple(nodes)))
+    wrapped = fold(graph.ending_in(nodes))
     # Beside a deep model's float ends, a map that changes nothing would stay as a float layer.
     copies = {node.output: Clip() for node in wrapped.nodes if graph.deep and _copies(node.op)}
     return skip_copies(wrapped.with_ops(copies)) if copies else wrapped

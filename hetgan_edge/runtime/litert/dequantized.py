@@ -1,4 +1,4 @@
-"""The float form of a quantized `.tflite` file, to time beside it."""
+"""The float form of a quantized `.tflite` file, to time beside it and to probe."""
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -12,7 +12,6 @@ STORED_TYPES = {
 
 
 def dequantized(data: bytes, source: object) -> bytes:
-    """The same operators on float32 tensors. Its timing is right; its pixels need not be."""
     file = TFLiteFile(data, source)
     model, graph = file.model, file.graph
     for tensor in graph.tensors:

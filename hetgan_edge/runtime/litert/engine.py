@@ -17,14 +17,17 @@ from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.layout import image_layout
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.runtime.engine import Encoding, Engine, Operators, one_encoding
+from hetgan_edge.runtime.footprint import Footprint, activations
+from hetgan_edge.runtime.litert.dequantized import dequantized
 from hetgan_edge.runtime.litert.file import TFLiteFile
 from hetgan_edge.runtime.litert.tile import with_tile
-from hetgan_edge.runtime.recording import Recording
-from hetgan_edge.runtime.tflite_recorder import computes_constants, record_tflite
 from hetgan_edge.runtime.tiling import round_up
 
 # The size at which a file that takes any is inspected.
 OPEN_SIDE = 192
+
+# For each operator that multiplies by a kernel: which tensor has a pixel for each use of it.
+KERNEL_USES = {"CONV_2D": -1, "DEPTHWISE_CONV_2D": -1, "TRANSPOSE_CONV": 2}
 
 _STDERR = threading.RLock()
 
@@ -46,7 +49,7 @@ class LiteRTEngine(Engine):
     runtime = "litert"
 
     def __init__(self, data: bytes, source: object, threads: int) -> None:
-        self._source, self._threads = source, threads
+        self.source, self._threads = source, threads
         self._shape: tuple[int, ...] = ()
         self._lock = threading.Lock()
         with blaming(source, "not a readable TFLite model"), native_log_hidden():
@@ -64,7 +67,6 @@ class LiteRTEngine(Engine):
             }
             self.layout = layout = image_layout(shapes, len(outputs), source)
             self._inputs = {each.name: named[each.name]["index"] for each in layout.inputs}
-            self._channels_first = layout.channels_first
             *encodings, self.output = _encodings(*inputs, outputs[0])
             self.input = one_encoding(encodings, source)
             self.integer_activations = self.file.has_integer_activations()
@@ -77,7 +79,7 @@ class LiteRTEngine(Engine):
             raise InputError(f"{source}: its input {declared} does not match its card")
 
     def _load(self, height: int, width: int, **options: Any) -> Interpreter:
-        with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
+        with blaming(self.source, "LiteRT cannot run it"), native_log_hidden():
             file, card = self.file, self.card
             data = with_tile(file, card.tile, height, width) if card else file.data
             interpreter = Interpreter(model_content=data, num_threads=self._threads, **options)
@@ -95,24 +97,39 @@ class LiteRTEngine(Engine):
             if self._shape != (height, width):
                 self._interpreter, self._shape = None, ()  # Its memory goes before more is taken.
                 self._interpreter, self._shape = self._load(height, width), (height, width)
-            with blaming(self._source, "LiteRT cannot run it"):
+            with blaming(self.source, "LiteRT cannot run it"):
                 yield
 
-    def record(self, height: int, width: int) -> Recording:
-        computes = computes_constants(self.file)
+    def footprint(self, height: int, width: int) -> Footprint:
         interpreter = self._load(
             height,
             width,
             experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-            experimental_preserve_all_tensors=computes,
+            experimental_preserve_all_tensors=None in self.size,
         )
-        with blaming(self._source, "LiteRT cannot run it"), native_log_hidden():
-            if computes:
+        with blaming(self.source, "LiteRT cannot run it"), native_log_hidden():
+            if None in self.size:  # Some shapes may be known only once the file has run.
                 for index in self._inputs.values():
                     interpreter.tensor(index)().fill(0)
                 interpreter.invoke()
-            sides = (2, 3) if self._channels_first else (1, 2)
-            return record_tflite(self.file, interpreter, self._in, sides)
+            shapes = {x["index"]: x["shape"].tolist() for x in interpreter.get_tensor_details()}
+        operators, macs = self.file.graph.operators, 0
+        for operator in operators:
+            if place := KERNEL_USES.get(self.file.name(operator)):
+                uses = shapes[[*operator.inputs, operator.outputs[0]][place]][:-1]
+                macs += math.prod(shapes[operator.inputs[1]] + uses)
+        accesses = [(operator.inputs, operator.outputs) for operator in operators]
+        sizes = {x: math.prod(shapes[x]) for x in activations(self._inputs.values(), accesses)}
+        return Footprint(height * width, accesses, sizes, macs)
+
+    def dequantized(self) -> bytes:
+        return dequantized(self.file.data, self.source)
+
+    def for_probing(self) -> Engine:
+        if not self.quantized:
+            return self
+        with blaming(self.source, "not a readable TFLite model"):
+            return LiteRTEngine(self.dequantized(), self.source, self._threads)
 
     @cached_property
     def bytes_per_pixel(self) -> float:
@@ -125,23 +142,17 @@ class LiteRTEngine(Engine):
             for name, values in self.layout.feed(tile).items():
                 self._interpreter.set_tensor(self._inputs[name], values)
             self._interpreter.invoke()
-            output: Pixels = self._interpreter.get_tensor(self._out)
-        if output.ndim != 4 or len(output) != 1:
-            raise InputError(
-                f"{self._source}: turns {tile.shape} into {output.shape}, not an image"
-            )
-        return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
+            return self.as_image(tile, self._interpreter.get_tensor(self._out))
 
     def run_bytes(self, tile: Pixels, inside: tuple[slice, slice], result: Pixels) -> None:
         def view(tensor: int) -> Pixels:
             """LiteRT refuses to run while one of these is alive."""
-            values: Pixels = self._interpreter.tensor(tensor)()[0].view(np.uint8)
-            return values.transpose(1, 2, 0) if self._channels_first else values
+            return self.as_image(tile, self._interpreter.tensor(tensor)()).view(np.uint8)
 
         with self._prepared(*tile.shape[:2]):
             np.bitwise_xor(tile, np.uint8(self.input.pixel_mask or 0), out=view(self._in))
             self._interpreter.invoke()
-            self.require_shape(tile, view(self._out), self._source)
+            self.require_shape(tile, view(self._out))
             mask = np.uint8(self.output.pixel_mask or 0)
             np.bitwise_xor(view(self._out)[inside], mask, out=result)
 

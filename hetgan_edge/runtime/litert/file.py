@@ -3,13 +3,12 @@
 import math
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
-from hetgan_edge.converters.readers.tflite.names import operator_name
-from hetgan_edge.converters.writers.tflite.builder import AlignedBuffer, make_operator
+from hetgan_edge.converters.writers.tflite.builder import AlignedBuffer
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.ir import MOST_VALUES
 from hetgan_edge.runtime.engine import training_mode
@@ -38,17 +37,7 @@ class TFLiteFile:
             AlignedBuffer(buffer.data) if buffer.data is not None else buffer
             for buffer in self.model.buffers
         ]
-        builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
-
-    def operator(
-        self, name: str, version: int, inputs: list[int], output: int, options: Any = None
-    ) -> Any:
-        """A new operator, for the caller to put in its place in `graph`."""
-        code, codes = getattr(schema.BuiltinOperator, name), self.model.operatorCodes
-        codes.append(schema.OperatorCodeT(min(code, 127), None, version, code))
-        return make_operator(len(codes) - 1, inputs, output, options)
+        return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
 
     def card(self) -> FileCard | None:
         for entry in self.model.metadata or ():
@@ -58,7 +47,7 @@ class TFLiteFile:
         return None
 
     def name(self, operator: Any) -> str:
-        return operator_name(self.model, operator)
+        return flatbuffer_utils.opcode_to_name(self.model, operator.opcodeIndex) or "UNKNOWN"
 
     def has_integer_activations(self) -> bool:
         integers = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)

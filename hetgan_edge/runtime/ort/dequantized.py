@@ -1,4 +1,4 @@
-"""The float form of a quantized `.onnx` file, to time beside it."""
+"""The float form of a quantized `.onnx` file, to time beside it and to probe."""
 
 from collections.abc import Sequence
 
@@ -29,9 +29,8 @@ UNSCALED = {
 }
 
 
-def dequantized(data: bytes) -> bytes:
-    """The same operators on float32 tensors. Its timing is right; its pixels need not be."""
-    model = onnx.inliner.inline_local_functions(onnx.load_from_string(data))
+def dequantized(original: onnx.ModelProto) -> bytes:
+    model = onnx.inliner.inline_local_functions(original)
     constants = stored(model)
     for tensor in constants.values():
         if tensor.data_type not in WIDE_TYPES:

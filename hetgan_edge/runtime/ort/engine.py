@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,14 +14,16 @@ from hetgan_edge.converters.readers.onnx.file import image_inputs, onnx_card
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.runtime.engine import Encoding, Engine, Operators, one_encoding
-from hetgan_edge.runtime.onnx_recorder import OnnxRecorder
+from hetgan_edge.runtime.footprint import Footprint
 from hetgan_edge.runtime.ort.contents import (
+    all_nodes,
     has_integer_activations,
     has_narrow_values,
     refuse_training_mode,
 )
-from hetgan_edge.runtime.ort.sizes import with_size
-from hetgan_edge.runtime.recording import Recording
+from hetgan_edge.runtime.ort.dequantized import dequantized
+from hetgan_edge.runtime.ort.shapes import ShapeModel
+from hetgan_edge.runtime.ort.sizes import with_free_size
 
 FLOAT_CONVOLUTIONS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose"}
 
@@ -35,11 +38,11 @@ class OrtEngine(Engine):
     def __init__(self, model: onnx.ModelProto, source: object, threads: int) -> None:
         self.card = onnx_card(model, source)
         values, self.layout = image_inputs(model, source)
-        self.size, self._channels_first = self.layout.size, self.layout.channels_first
+        self.size = self.layout.size
         if self.card and self.card.target and self.size == self.card.tile_size:
             # Only an NPU needs the size to be fixed. Our graphs hold at any.
-            model, self.size = with_size(model, None), (None, None)
-        self._model, self._source, self._threads = model, source, threads
+            model, self.size = with_free_size(model), (None, None)
+        self._model, self.source, self._threads = model, source, threads
         sides = (dim.dim_param for value in values for dim in value.type.tensor_type.shape.dim[1:])
         self.free_dimensions = tuple(dict.fromkeys(filter(None, sides)))
         self.input = one_encoding([_encoding(value, source) for value in values], source)
@@ -60,37 +63,44 @@ class OrtEngine(Engine):
     def _open(
         self, model: onnx.ModelProto, options: onnxruntime.SessionOptions
     ) -> onnxruntime.InferenceSession:
-        with blaming(self._source, "ONNX Runtime cannot load it"):
+        with blaming(self.source, "ONNX Runtime cannot load it"):
             return onnxruntime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=0
             )
 
     @cached_property
-    def _recorder(self) -> tuple[OnnxRecorder, onnxruntime.InferenceSession]:
-        with blaming(self._source, "not a readable ONNX model"):
-            recorder = OnnxRecorder(self._model, [each.name for each in self.layout.inputs])
+    def _shapes(self) -> tuple[ShapeModel, onnxruntime.InferenceSession]:
+        with blaming(self.source, "not a readable ONNX model"):
+            shapes = ShapeModel(self._model, [each.name for each in self.layout.inputs])
         options = self._options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         # This order takes each activation's shape at once, so that its memory is soon free.
         options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
         options.enable_cpu_mem_arena = False
-        return recorder, self._open(recorder.model, options)
+        return shapes, self._open(shapes.model, options)
 
-    def record(self, height: int, width: int) -> Recording:
-        recorder, session = self._recorder
+    def footprint(self, height: int, width: int) -> Footprint:
+        shapes, session = self._shapes
         fed = self.layout.feed(np.zeros((height, width, self.channels), self.input.dtype))
-        with blaming(self._source, "ONNX Runtime cannot run it"):
-            results = session.run(None, fed)
-            return recorder.recording(results, (2, 3) if self._channels_first else (1, 2))
+        with blaming(self.source, "ONNX Runtime cannot run it"):
+            return shapes.footprint(session.run(None, fed), height * width)
+
+    def dequantized(self) -> bytes:
+        return dequantized(self._model)
+
+    def for_probing(self) -> Engine:
+        """Dynamic quantization takes its scale from the whole image, which the probe must see."""
+        dynamic = any(node.op_type.startswith("DynamicQuant") for node in all_nodes(self._model))
+        if self.quantized and not dynamic:
+            # An integer operator may have no float form here.
+            with suppress(InputError), blaming(self.source, "has no float form"):
+                model = onnx.load_from_string(self.dequantized())
+                return OrtEngine(model, self.source, self._threads)
+        return self
 
     def run(self, tile: Pixels) -> Pixels:
-        with blaming(self._source, "ONNX Runtime cannot run it"):
-            output: Pixels = self._session.run(None, self.layout.feed(tile))[0]
-        if output.ndim != 4 or len(output) != 1:
-            raise InputError(
-                f"{self._source}: turns {tile.shape} into {output.shape}, not an image"
-            )
-        return output[0].transpose(1, 2, 0) if self._channels_first else output[0]
+        with blaming(self.source, "ONNX Runtime cannot run it"):
+            return self.as_image(tile, self._session.run(None, self.layout.feed(tile))[0])
 
     def operators(self) -> Operators:
         """Those of the optimised graph. Float convolutions among integers are fallbacks."""

@@ -18,16 +18,10 @@ def with_shapes(
     return copy
 
 
-def with_size(
-    model: onnx.ModelProto, size: tuple[int, int] | None, scale: int = 1
-) -> onnx.ModelProto:
-    """One of our own files, for images of only this size, or of any."""
-    images = [end for end in model.graph.input if end.type.tensor_type.shape.dim[1].dim_value != 1]
-    ends = *images, model.graph.output[0]
-    given, made = size or ("height", "width"), [scale * n for n in size] if size else [None] * 2
-    sides = [*[given] * len(images), made]
-    shapes = {
-        end.name: [1, *pair, end.type.tensor_type.shape.dim[3].dim_value]
-        for end, pair in zip(ends, sides, strict=True)
+def with_free_size(model: onnx.ModelProto) -> onnx.ModelProto:
+    """One of our own files, for images of any size. A value for the whole image keeps its shape."""
+    sides = {
+        x.name: x.type.tensor_type.shape.dim for x in (*model.graph.input, *model.graph.output)
     }
-    return with_shapes(model, shapes)
+    shapes = {name: [1, None, None, dims[3].dim_value] for name, dims in sides.items()}
+    return with_shapes(model, {x: shapes[x] for x, dims in sides.items() if dims[1].dim_value != 1})

@@ -4,7 +4,6 @@ import base64
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
@@ -14,9 +13,7 @@ from hetgan_edge.images.pixels import Pixels
 from hetgan_edge.validation.crops import Crops
 from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.report import plot, tables
-
-if TYPE_CHECKING:
-    from hetgan_edge.validation.report.record import Report
+from hetgan_edge.validation.report.record import Report
 
 DIFFERENCE_GAIN = 16
 
@@ -31,7 +28,7 @@ class Exhibit:
     pictures: dict[str, str]
 
 
-def render_page(report: "Report") -> str:
+def render_page(report: Report) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True

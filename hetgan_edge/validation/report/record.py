@@ -1,12 +1,8 @@
-"""The result of a validation, as JSON and as files."""
+"""The result of a validation, and its JSON."""
 
-import json
 from dataclasses import asdict, dataclass, field, replace
-from itertools import product
-from pathlib import Path
 from typing import Any
 
-from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.gate import Check
 from hetgan_edge.validation.tally import Row
@@ -62,27 +58,6 @@ class Report:
             "keep_float": {model: {x.name: x.keep_float for x in ls} for model, ls in models},
             "target": self.target,
         }
-
-    def files(self, *stems: Path) -> dict[Path, bytes]:
-        """The page and the JSON file, under each of these names."""
-        from hetgan_edge.validation.report.page import render_page
-
-        contents = {
-            "html": render_page(self).encode(errors="replace"),
-            "json": json.dumps(self.as_json(), indent=2).encode(),
-        }
-        return {Path(f"{stem}.{kind}"): data for stem in stems for kind, data in contents.items()}
-
-
-def refuse_to_replace_others(*stems: Path) -> None:
-    """`report.html` is a common name, so one that this program did not write is left alone."""
-    marks = {"html": (b"<title>", b"hetgan-edge report"), "json": (b'"passed"', b'"rows"')}
-    for stem, kind in product(stems, marks):
-        path = Path(f"{stem}.{kind}")
-        with blaming(path, "cannot read"):
-            text = path.read_bytes() if path.is_file() else None
-        if text and not all(mark in text for mark in marks[kind]):
-            raise InputError(f"{path}: is not a report of ours; move it, or choose another folder")
 
 
 def _json_rows(evaluations: list[Evaluation]) -> list[dict[str, Any]]:

@@ -7,10 +7,10 @@ from hetgan_edge.validation.gate import Check
 from hetgan_edge.validation.metrics.psnr import IDENTICAL
 
 
-def gain(evaluation: Evaluation, rows: slice) -> str:
-    """What the worst of these rows gains over its input on the model's main part, and on what."""
+def gain(evaluation: Evaluation) -> str:
+    """What the last setting gains at worst over its input on the model's main part, and on what."""
     main = evaluation.parts[0]
-    before, after = main.noisy.psnr, min(row.psnr for row in main.rows[rows])
+    before, after = main.noisy.psnr, min(row.psnr for row in main.last_setting)
     if not main.has_clean:
         data = main.data.removesuffix(f", {main.condition}")
         return f"On {data}, there are no references, so it is compared with the float model."
@@ -32,16 +32,10 @@ def held_to(checks: Sequence[Check]) -> list[str]:
     return lines
 
 
-def ungated_cost(evaluation: Evaluation, rows: slice) -> list[str]:
-    """What these rows lose against float, where nothing holds them to a limit."""
-    compared = [r for r in evaluation.rows[rows] if r.psnr_against_float and r.setting != "fp32"]
+def ungated_cost(evaluation: Evaluation) -> list[str]:
+    """What the last setting loses against float, where nothing holds it to a limit."""
+    compared = [r for r in evaluation.last_setting if r.psnr_against_float and r.setting != "fp32"]
     if drops := [row.drop.psnr for row in compared if row.drop]:
         return [f"It loses {max(drops):z.3f} dB against float ({evaluation.condition})."]
     closeness = [row.psnr_against_float or 0 for row in compared]
     return [f"Its PSNR against float's output is {min(closeness):.1f} dB."] if closeness else []
-
-
-def last_setting(evaluation: Evaluation) -> slice:
-    settings = [row.setting for row in evaluation.rows]
-    others = [index for index, setting in enumerate(settings) if setting != settings[-1]]
-    return slice(max(others, default=-1) + 1, None)

@@ -15,6 +15,7 @@ from hetgan_edge.converters.readers.onnx.file import image_inputs, opset
 from hetgan_edge.converters.readers.onnx.trace import FLOATS, Trace
 from hetgan_edge.converters.readers.refusals import already_quantized, require_small
 from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.graph.geometry import holds_at_any_size
 from hetgan_edge.graph.ir import Graph
 
 # Divisible by every usual stride; unequal, so that height and width cannot be confused.
@@ -47,6 +48,12 @@ def read_onnx(model: onnx.ModelProto, source: object) -> Graph:
     if skipped_padding and None in image.size:
         with suppress(InputError):
             padded, _ = read(AWKWARD_SIZE)
-            if padded.multiple > 1 and padded.size is None:
+            if padded.multiple > 1 and holds_at_any_size(padded):
                 return padded
+    if not holds_at_any_size(graph):
+        size = (side or probed for side, probed in zip(image.size, PROBE_SIZE, strict=True))
+        raise InputError(
+            "{}: its layers fit together only at {}x{}; export it at a size that its strides "
+            "divide".format(source, *size)
+        )
     return graph

@@ -63,7 +63,7 @@ def _resized(call: Call, image: Image, size: ir.Pair, by_factor: bool) -> Image:
         kernel = np.outer(taps, taps) / taps.sum() ** 2
         return layers.filtered(builder, image, kernel, down, (0, 0), (0, 0))
     # A size that is asked for may be a whole multiple of the input's only by chance.
-    spacing = _factor(builder.input.size, size)
+    spacing = _factor(builder.size, size)
     if up and (by_factor or not spacing or shape.spacing == spacing * up):
         return builder.emit(Enlarge(up, coordinates), image)
     return builder.stretch(image, size, coordinates)

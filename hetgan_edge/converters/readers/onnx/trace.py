@@ -54,10 +54,8 @@ class Trace:
     def __init__(self, model: onnx.ModelProto, image: ImageLayout, probe: Pair) -> None:
         self.model, self.opset = model, opset(model)
         self.dynamic, self.skipped_padding = None in image.size, False
-        self.builder = Builder(
-            image.channels, (image.size[0] or probe[0], image.size[1] or probe[1])
-        )
-        self.values: dict[str, Any] = dict(self.builder.inputs(image))
+        self.builder = Builder(image, (image.size[0] or probe[0], image.size[1] or probe[1]))
+        self.values: dict[str, Any] = dict(self.builder.inputs())
         # The refusals that each value comes from. One whose shape is lost is not in `values`.
         self.faults: dict[str, dict[Refusal, None]] = {}
         self.gelus, self.readers = GeluFinder(), Counter(_reads(model.graph))
@@ -102,10 +100,10 @@ class Trace:
                 known = kind in READERS or kind in FOLDABLE or kind in STRUCTURE
                 require(standard and known, NOT_SUPPORTED)
             elif gelu := self.gelus.follow(node, inputs):
-                root, curve, factor = gelu
+                root, form, factor = gelu
                 image, axes = self.builder.planes(self.values[root])
                 image = layers.affine(
-                    self.builder, self.builder.emit(Activation(curve), image), factor
+                    self.builder, self.builder.emit(Activation(form), image), factor
                 )
                 results, faults = [replace(image, axes=axes)], self.faults.get(root, {})
             else:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import onnx
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools.flatbuffer_utils import opcode_to_name
 from onnx import TensorProto, helper, numpy_helper
 
 from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.converters.readers.refusals import already_quantized
 from hetgan_edge.converters.readers.tflite.meanings import Step, restate
-from hetgan_edge.converters.readers.tflite.names import input_names, operator_name
+from hetgan_edge.converters.readers.tflite.names import input_names
 from hetgan_edge.errors import blaming
 from hetgan_edge.graph.ir import Graph
 
@@ -57,7 +58,7 @@ def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
         shapes = [_shape(graph.tensors[index]) for index in operator.inputs]
         step = Step(layer, inputs, shapes, operator.builtinOptions, constants, nodes)
         custom = (model.operatorCodes[operator.opcodeIndex].customCode or b"").decode()
-        restate(custom or operator_name(model, operator), step, outputs)
+        restate(custom or opcode_to_name(model, operator.opcodeIndex) or "UNKNOWN", step, outputs)
 
     ends = [
         [

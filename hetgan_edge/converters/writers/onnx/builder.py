@@ -49,14 +49,14 @@ class OnnxBuilder:
     def parameters(self, params: QParams) -> tuple[str, str]:
         """The scale and the zero point."""
         if params not in self._qparams:
-            zero_point = np.array(params.zero_point - params.integers[0], f"uint{grid.bits}")
+            zero_point = np.array(params.zero_point - params.integers[0], f"uint{params.bits}")
             self._qparams[params] = self.number(params.scale), self.constant(zero_point)
         return self._qparams[params]
 
     def quantized_constant(self, value: float, params: QParams) -> str:
         """A constant: the nearest to `value` that `params` holds."""
         steps = np.clip(round(value / params.scale) + params.zero_point, *params.integers)
-        stored = np.array([steps - params.integers[0]], f"uint{grid.bits}")
+        stored = np.array([steps - params.integers[0]], f"uint{params.bits}")
         return self.dequantize(self.constant(stored), params)
 
     def quantize(self, value: str, params: QParams | None) -> str:

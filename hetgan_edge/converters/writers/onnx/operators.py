@@ -1,4 +1,4 @@
-"""How each operator is spelled in ONNX."""
+"""How each operator is emitted in ONNX."""
 
 import math
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from onnx import TensorProto
 
 from hetgan_edge.converters.writers.onnx.builder import OnnxBuilder
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops import pointwise, resampling, windows
-from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
+from hetgan_edge.graph.saturation import saturates
 
 
 def channels_last(node: ir.Node) -> bool:
@@ -34,7 +34,6 @@ class Emitter:
     def __call__(self, node: ir.Node, inputs: list[str]) -> str:
         file, emit, integers = self.file, self.file.emit, self.file.integers
         depth, sides = (3, (1, 2)) if channels_last(node) else (1, (2, 3))
-        assert not isinstance(node.op, Take)
         match op := node.op:
             case windows.Conv() if node.keep_float and op.per_pixel and op.weight.shape[1] == 1:
                 scaled = emit("Mul", *inputs, file.constant(op.weight[:, 0]))
@@ -54,6 +53,7 @@ class Emitter:
                 pads = padding + windows.trailing_padding(op)
                 return emit("MaxPool", *inputs, kernel_shape=span, strides=(stride,) * 2, pads=pads)
             case windows.Pad(before, after, fill):
+                assert fill != "lowest"
                 amounts = np.zeros((2, 4), np.int64)
                 amounts[:, sides] = before, after
                 mode = windows.NUMPY_FILLS[fill]
@@ -69,8 +69,8 @@ class Emitter:
                 return inputs[0]
             case pointwise.LeakyRelu(slope):
                 return emit("LeakyRelu", *inputs, alpha=slope)
-            case pointwise.Activation(curve):
-                return self._activation(curve, inputs[0])
+            case pointwise.Activation(kind):
+                return self._activation(kind, inputs[0])
             case resampling.DepthToSpace(block) if channels_last(node):
                 return self._shuffled(node, inputs[0], block)
             case resampling.DepthToSpace(block) | resampling.SpaceToDepth(block):
@@ -94,6 +94,12 @@ class Emitter:
                 if file.opset < 18:
                     return emit(name, *inputs, axes=axes)
                 return emit(name, *inputs, integers(*axes))
+            case lowered.Convert():
+                # ONNX Runtime would quantize a float convolution that directly follows. The Max
+                # does nothing, and stands between them.
+                return inputs[0] if node.integer else emit("Max", *inputs, file.number(-3e38))
+            case lowered.Slice() | lowered.Join() | lowered.Reshape():
+                raise AssertionError("no target that takes ONNX needs these")
             case _:
                 assert_never(op)
 
@@ -137,13 +143,16 @@ class Emitter:
             kernel = constant(stored)
             kernel = emit("Cast", kernel, to=TensorProto.FLOAT) if self.half else kernel
             return kernel, constant(op.bias)
-        integers = constant(op.integers().transpose(order))
         if not node.integer:
+            integers = constant(op.integers().transpose(order))
             # Unlike DequantizeLinear, runtimes fold these two when they load the file.
             scales = constant(op.weight_scale[:, None, None, None].transpose(order))
             kernel = emit("Mul", emit("Cast", integers, to=TensorProto.FLOAT), scales)
             return kernel, constant(op.bias)
-        scale, count = self.graph.qparams[node.inputs[0]].scale, len(op.weight)
-        weights = integers, constant(op.weight_scale), constant(np.zeros(count, np.int8))
+        params, values = self.graph.qparams[node.inputs[0]], op.integers()
+        # ONNX Runtime's x86 kernels for unsigned weights are slower, but never saturate.
+        zero = np.uint8(128) if params.bits == 8 and saturates(op) else np.int8(0)
+        stored, scale = (values + np.int16(zero)).astype(zero.dtype), params.scale
+        weights = constant(stored), constant(op.weight_scale), constant(np.full(len(values), zero))
         biases = map(constant, (op.bias_integers(scale), op.weight_scale * np.float32(scale)))
         return emit("DequantizeLinear", *weights, axis=0), emit("DequantizeLinear", *biases, axis=0)

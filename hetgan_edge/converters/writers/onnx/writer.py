@@ -1,47 +1,39 @@
-"""A `Graph` as an `.onnx` file: NHWC at its ends, any size, and QDQ where it is int8."""
+"""A legalised `Graph` as an `.onnx` file: NHWC at its ends, and QDQ where it is integer."""
 
 import math
 from collections.abc import Mapping
 
-from onnx import TensorProto, helper
+from onnx import TensorProto, ValueInfoProto, helper
 
 from hetgan_edge.converters.writers.onnx.builder import OPSET, WIDE_OPSET, OnnxBuilder
 from hetgan_edge.converters.writers.onnx.operators import Emitter, channels_last
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.lowering.phases import in_phases
-
-# How a tensor is held: its grid, or None for float; and whether its channels come last.
-Form = tuple[ir.QParams | None, bool]
+from hetgan_edge.graph.ops.lowered import Convert
 
 
 def write_onnx(
-    graph: ir.Graph, metadata: Mapping[str, str], half: bool = False, named: bool = False
+    graph: ir.Graph,
+    size: ir.Pair | None,
+    metadata: Mapping[str, str],
+    half: bool = False,
+    named: bool = False,
 ) -> bytes:
     """With `half`, float weights are float16. If `named`, nodes bear their layers' names."""
-    graph = in_phases(graph)  # ONNX Runtime has no int8 transposed convolution.
-    writer = _Writer(graph, half)
-    edge = ir.PIXEL_QPARAMS if graph.integer else None
-    writer.forms |= {name: {(edge, True): each.name} for name, each in graph.inputs.items()}
+    writer, scale = _Writer(graph, half), graph.signature.scale
     for node in graph.nodes:
         writer.file.prefix = f"{' + '.join(node.layers) or node.output}#" * named
-        if node.output not in graph.inputs:
-            writer.write(node)
-    writer.read(graph.output, edge, True)
+        writer.write(node)
+    writer.read(graph.output, True)
 
-    element, signature = TensorProto.UINT8 if edge else TensorProto.FLOAT, graph.signature
-    times = f"{signature.scale} * " * (signature.scale > 1)
-    inputs = [
-        helper.make_tensor_value_info(
-            each.name,
-            element,
-            (1, *((1, 1) if each.uniform else ("height", "width")), each.channels),
-        )
-        for each in graph.inputs.values()
-    ]
-    denoised = helper.make_tensor_value_info(
-        "denoised", element, (1, f"{times}height", f"{times}width", signature.output_channels)
-    )
-    return writer.file.finish(inputs, denoised, metadata)
+    def end(name: str, tensor: str, times: int) -> ValueInfoProto:
+        shape, factor = graph.shapes[tensor], f"{times} * " * (times > 1)
+        sides = [times * n for n in size] if size else [f"{factor}height", f"{factor}width"]
+        element = TensorProto.UINT8 if tensor in graph.qparams else TensorProto.FLOAT
+        dimensions = [1, *((1, 1) if shape.pooled else sides), shape.channels]
+        return helper.make_tensor_value_info(name, element, dimensions)
+
+    inputs = [end(each.name, name, 1) for name, each in graph.inputs.items()]
+    return writer.file.finish(inputs, end(ir.DENOISED, graph.output, scale), metadata)
 
 
 class _Writer:
@@ -49,40 +41,22 @@ class _Writer:
         wide = any(params.bits == 16 for params in graph.qparams.values())
         self.graph, self.file = graph, OnnxBuilder(WIDE_OPSET if wide else OPSET)
         self.emit = Emitter(self.file, graph, half)
-        self.forms: dict[str, dict[Form, str]] = {}
+        # Each tensor's values, by whether the channels come last.
+        self.values = {name: {True: each.name} for name, each in graph.inputs.items()}
 
-    def read(self, name: str, params: ir.QParams | None, last: bool) -> str:
-        """The tensor in this form, converted if it was produced in another."""
-        forms, file = self.forms[name], self.file
-        if (params, last) not in forms:
-            produced, was_last = next(iter(forms))
-            if params == produced:
-                order = (0, 2, 3, 1) if last else (0, 3, 1, 2)
-                forms[params, last] = file.move(
-                    "Transpose", forms[params, was_last], params, perm=order
-                )
-            else:
-                value = file.dequantize(self.read(name, produced, last), produced)
-                # ONNX Runtime would quantize a float convolution that directly follows. The
-                # Max does nothing, and stands between them.
-                forms[params, last] = (
-                    file.quantize(value, params)
-                    if params
-                    else file.emit("Max", value, file.number(-3e38))
-                )
-        return forms[params, last]
+    def read(self, name: str, last: bool) -> str:
+        values = self.values[name]
+        if last not in values:
+            order, params = (0, 2, 3, 1) if last else (0, 3, 1, 2), self.graph.qparams.get(name)
+            values[last] = self.file.move("Transpose", values[not last], params, perm=order)
+        return values[last]
 
     def write(self, node: ir.Node) -> None:
-        file, last = self.file, channels_last(node)
-        qparams = self.graph.qparams if node.integer else {}
-        params = self.graph.kernel_qparams(node)
-        # ONNX Runtime's Concat can change scales; the others stay integer only if they need not.
-        kept = node.form.moves and len(node.inputs) == 1
-        forms = [params if kept else qparams.get(name) for name in node.inputs]
-        inputs = [
-            file.dequantize(self.read(name, form, last), form)
-            for name, form in zip(node.inputs, forms, strict=True)
-        ]
+        file, qparams = self.file, self.graph.qparams
+        params, last = qparams.get(node.output), channels_last(node)
+        if node.op == Convert():  # It is done in its reader's layout.
+            last = all(map(channels_last, self.graph.consumers[node.output][:1]))
+        inputs = [file.dequantize(self.read(name, last), qparams.get(name)) for name in node.inputs]
         value = self.emit(node, inputs)
         if params and params.bits == 8:
             value = file.quantize(value, params)
@@ -94,7 +68,7 @@ class _Writer:
             value = self._clamped_wide(file.quantize(value, params), node.clamp, params)
         else:
             value = self._clamped(value, node.clamp)
-        self.forms[node.output] = {(params, last): value}
+        self.values[node.output] = {last: value}
 
     def _clamped_wide(self, value: str, clamp: ir.Clamp, params: ir.QParams) -> str:
         """Qualcomm's simulator gets a Clip of 16-bit values wrong, and Max and Min right."""

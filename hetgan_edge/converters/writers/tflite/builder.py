@@ -6,6 +6,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools.flatbuffer_utils import convert_object_to_bytearray
 from numpy.typing import DTypeLike, NDArray
 
 
@@ -15,15 +16,6 @@ class AlignedBuffer(schema.BufferT):  # type: ignore[misc]
     def Pack(self, builder: flatbuffers.Builder) -> Any:  # noqa: N802
         builder.Prep(16, len(self.data))
         return super().Pack(builder)
-
-
-def make_operator(code_index: int, inputs: Sequence[int], output: int, options: Any) -> Any:
-    operator = schema.OperatorT(code_index, list(inputs), [output])
-    if options is not None:
-        kind = type(options).__name__.removesuffix("T")
-        operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
-        operator.builtinOptions = options
-    return operator
 
 
 class TFLiteBuilder:
@@ -71,35 +63,33 @@ class TFLiteBuilder:
         code = (getattr(schema.BuiltinOperator, name), version)
         if code not in self._codes:
             self._codes.append(code)
-        operator = make_operator(self._codes.index(code), inputs, output, options)
+        operator = schema.OperatorT(self._codes.index(code), list(inputs), [output])
+        if options is not None:
+            kind = type(options).__name__.removesuffix("T")
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+            operator.builtinOptions = options
         self._graph.operators.append(operator)
         return output
 
     def finish(
-        self, noisy: int | Mapping[str, int], denoised: int, metadata: Mapping[str, str]
+        self, inputs: Mapping[str, int], outputs: Mapping[str, int], metadata: Mapping[str, str]
     ) -> bytes:
-        """`noisy` is the input, or several by name."""
-        graph, inputs = self._graph, noisy if isinstance(noisy, Mapping) else {"noisy": noisy}
-        graph.inputs, graph.outputs = list(inputs.values()), [denoised]
-        for name, index in (*inputs.items(), ("denoised", denoised)):
+        graph = self._graph
+        graph.inputs, graph.outputs = list(inputs.values()), list(outputs.values())
+        for name, index in (*inputs.items(), *outputs.items()):
             graph.tensors[index].name = name
         model = schema.ModelT(version=3, subgraphs=[graph], description="hetgan-edge")
         model.operatorCodes = [
             schema.OperatorCodeT(min(code, 127), None, version, code)
             for code, version in self._codes
         ]
-        ends = (
-            [schema.TensorMapT(*end) for end in inputs.items()],
-            [schema.TensorMapT("denoised", denoised)],
-        )
+        ends = ([schema.TensorMapT(*end) for end in named.items()] for named in (inputs, outputs))
         model.signatureDefs = [schema.SignatureDefT(*ends, signatureKey="serving_default")]
         model.metadata = [
             schema.MetadataT(k, self._buffer(v.encode())) for k, v in metadata.items()
         ]
         model.buffers = self._buffers
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return bytes(convert_object_to_bytearray(model))
 
     def _buffer(self, data: bytes) -> int:
         self._buffers.append(AlignedBuffer(np.frombuffer(data, np.uint8)))

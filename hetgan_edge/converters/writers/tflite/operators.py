@@ -1,4 +1,4 @@
-"""How each operator is spelled in TFLite."""
+"""How each operator is emitted in TFLite."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops import pointwise, resampling, windows
-from hetgan_edge.graph.ops.inputs import Take
+from hetgan_edge.graph.lowering.padding import pads_as_same
+from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
 
 # The oldest operator versions that have what we use, as (float, int8, int16), where not all are 1.
 # DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
@@ -23,25 +23,23 @@ VERSIONS = {
     "LEAKY_RELU": (1, 2, 2),
     "RELU": (1, 2, 3),
     "SUB": (1, 2, 5),
+    "QUANTIZE": (2, 2, 2),
+    "DEQUANTIZE": (2, 2, 3),
     **dict.fromkeys(("MUL", "MAXIMUM", "MINIMUM"), (1, 2, 4)),
     **dict.fromkeys(("ADD", "CONCATENATION", "MAX_POOL_2D", "PAD", "PADV2"), (1, 2, 3)),
     **dict.fromkeys(("LOGISTIC", "TANH", "GELU", "MEAN", "REDUCE_MAX"), (1, 2, 3)),
     **dict.fromkeys(("SPACE_TO_DEPTH", "STRIDED_SLICE"), (1, 2, 2)),
 }
 
-# XNNPACK joins at most five tensors: the image and two lines on each side.
-JOINED_A_SIDE = 2
-
 
 def version(name: str, params: ir.QParams | None) -> int:
     return VERSIONS.get(name, (1, 1, 1))[params.bits // 8 if params else 0]
 
 
-def has_int16_kernel(op: ir.Op) -> bool:
-    """The mean of an image has one, but its 32-bit sum would overflow."""
-    shuffles = isinstance(op, resampling.DepthToSpace | resampling.SpaceToDepth)
-    lacking = (pointwise.Activation("elu"), resampling.Reduce("mean", "image"))
-    return not shuffles and op not in lacking
+def _padding(op: ir.Conv | windows.MaxPool) -> Any:
+    same = pads_as_same(op)
+    assert same or not any(op.padding + windows.trailing_padding(op)), "it is not legalised"
+    return schema.Padding.SAME if same else schema.Padding.VALID
 
 
 @dataclass(frozen=True)
@@ -56,11 +54,12 @@ class Emitter:
     def shape(self, name: str) -> NDArray[np.int32]:
         return np.array([1, *self.sizes[name], self.graph.shapes[name].channels], np.int32)
 
-    def activation(self, shape: NDArray[Any], params: ir.QParams | None) -> int:
+    def activation(self, name: str) -> int:
+        shape, params = self.shape(name), self.graph.qparams.get(name)
         if params is None:
             return self.file.tensor(shape.tolist(), np.float32)
         return self.file.tensor(
-            shape.tolist(), f"int{grid.bits}", [params.scale], params.zero_point
+            shape.tolist(), f"int{params.bits}", [params.scale], params.zero_point
         )
 
     def number(self, value: float, params: ir.QParams | None) -> int:
@@ -69,13 +68,11 @@ class Emitter:
             return self.file.constant(np.array([value], np.float32))
         steps = np.clip(np.rint([value / params.scale + params.zero_point]), *params.integers)
         scales = np.array([params.scale])
-        return self.file.constant(steps.astype(f"int{grid.bits}"), scales, params.zero_point)
+        return self.file.constant(steps.astype(f"int{params.bits}"), scales, params.zero_point)
 
-    def __call__(
-        self, node: ir.Node, inputs: list[int], form: ir.QParams | None
-    ) -> tuple[str, Any]:
+    def __call__(self, node: ir.Node, inputs: list[int]) -> tuple[str, Any]:
         """The operator's name and options. `inputs` is changed to what the operator takes."""
-        assert not isinstance(node.op, Take)
+        form = self.graph.qparams.get(node.inputs[0])
         match op := node.op:
             case windows.Conv(transposed=True):
                 size = self.file.constant(self.shape(node.output))
@@ -84,10 +81,9 @@ class Emitter:
                 same = schema.Padding.SAME
                 return "TRANSPOSE_CONV", schema.TransposeConvOptionsT(same, op.stride, op.stride)
             case windows.Conv():
-                padding = self._pad(node, op, inputs, form)
                 inputs += self.parameters(op, form)
                 table = schema.DepthwiseConv2DOptionsT if op.depthwise else schema.Conv2DOptionsT
-                options = table(padding, op.stride, op.stride)
+                options = table(_padding(op), op.stride, op.stride)
                 options.dilationHFactor, options.dilationWFactor = op.dilation
                 if op.depthwise:
                     options.depthMultiplier = 1
@@ -95,13 +91,14 @@ class Emitter:
                     options.quantizedBiasType = schema.TensorType.INT32
                 return "DEPTHWISE_CONV_2D" if op.depthwise else "CONV_2D", options
             case windows.MaxPool((height, width), stride):
-                padding = self._pad(node, op, inputs, form)
-                return "MAX_POOL_2D", schema.Pool2DOptionsT(padding, stride, stride, width, height)
-            case windows.Pad(before, after, "zeros"):
+                return "MAX_POOL_2D", schema.Pool2DOptionsT(
+                    _padding(op), stride, stride, width, height
+                )
+            case windows.Pad(before, after, fill):
+                assert fill in ("zeros", "lowest"), "MIRROR_PAD would leave XNNPACK"
                 inputs += self._integers([(0, 0), *zip(before, after, strict=True), (0, 0)])
-                return "PAD", None
-            case windows.Pad():
-                return self._extend(node, op, inputs, form)
+                inputs += [self.number(-3e38, form)] if fill == "lowest" else []
+                return "PADV2" if fill == "lowest" else "PAD", None
             case windows.Crop((top, left), (bottom, right)):
                 return self._slice(inputs, [0, top, left, 0], [0, -bottom, -right, 0])
             case pointwise.Arithmetic(kind):
@@ -115,8 +112,8 @@ class Emitter:
                 return "", None
             case pointwise.LeakyRelu(slope):
                 return "LEAKY_RELU", schema.LeakyReluOptionsT(slope)
-            case pointwise.Activation(curve):
-                return self._activation(curve, inputs)
+            case pointwise.Activation(kind):
+                return self._activation(kind, inputs)
             case resampling.DepthToSpace(block):
                 return "DEPTH_TO_SPACE", schema.DepthToSpaceOptionsT(block)
             case resampling.SpaceToDepth(block):
@@ -128,6 +125,16 @@ class Emitter:
             case resampling.Reduce(reduction, over):
                 inputs += self._integers([1, 2] if over == "image" else [3])
                 return "MEAN" if reduction == "mean" else "REDUCE_MAX", schema.ReducerOptionsT(True)
+            case lowered.Convert():
+                return "QUANTIZE" if node.integer else "DEQUANTIZE", None
+            case lowered.Slice(axis, start, count):
+                along = np.arange(4) == axis
+                return self._slice(inputs, list(along * start), list(along * (start + count)))
+            case lowered.Join(axis):
+                return "CONCATENATION", schema.ConcatenationOptionsT(axis)
+            case lowered.Reshape():
+                inputs.append(self.file.constant(self.shape(node.output)))
+                return "RESHAPE", None
             case _:
                 assert_never(op)
 
@@ -153,55 +160,6 @@ class Emitter:
         inputs += self._integers(starts, stops, [1] * 4)
         open_ended = sum(1 << axis for axis, stop in enumerate(stops) if not stop)
         return "STRIDED_SLICE", schema.StridedSliceOptionsT(endMask=open_ended)
-
-    def _extend(
-        self, node: ir.Node, op: windows.Pad, inputs: list[int], form: ir.QParams | None
-    ) -> tuple[str, Any]:
-        """Join copies of rows, then of columns, since MIRROR_PAD would leave XNNPACK."""
-
-        def write(kind: str, options: Any, operands: list[int], shape: NDArray[Any]) -> int:
-            output = self.activation(shape, form)
-            return self.file.operator(kind, version(kind, form), operands, output, options)
-
-        shape, join, step = self.shape(node.inputs[0]), None, int(op.fill == "reflect")
-        for axis, before, after in zip((1, 2), op.before, op.after, strict=True):
-            along = np.arange(4) == axis
-            for first in range(1, max(before, after) + 1, JOINED_A_SIDE):
-                if join:
-                    inputs[:] = [write("CONCATENATION", join, inputs, shape)]
-                if first == 1:
-                    whole, line = inputs[0], np.where(along, 1, shape)
-                for distance in range(first, first + JOINED_A_SIDE):
-                    for place, amount in ((distance * step, before), (~(distance * step), after)):
-                        if distance <= amount:
-                            operands, starts = [whole], along * place
-                            cut = self._slice(operands, list(starts), list(starts + along))
-                            copy = write(*cut, operands, line)
-                            inputs.insert(0 if place >= 0 else len(inputs), copy)
-                shape, join = shape + along * (len(inputs) - 1), schema.ConcatenationOptionsT(axis)
-        return "CONCATENATION", join
-
-    def _pad(
-        self,
-        node: ir.Node,
-        op: ir.Conv | windows.MaxPool,
-        inputs: list[int],
-        form: ir.QParams | None,
-    ) -> Any:
-        """The padding mode, after an explicit pad if TFLite's SAME would put it elsewhere."""
-        same = tuple(max(span - op.stride, 0) // 2 for span in op.span)
-        if op.padding == same and op.trailing is None:
-            return schema.Padding.SAME
-        sides = zip(op.padding, windows.trailing_padding(op), strict=True)
-        amounts = np.array([(0, 0), *sides, (0, 0)], np.int32)
-        if not amounts.any():
-            return schema.Padding.VALID
-        kind, operands = "PAD", [inputs[0], self.file.constant(amounts)]
-        if isinstance(op, windows.MaxPool) and not (form and form.zero_point == -128):
-            kind, operands = "PADV2", [*operands, self.number(-3e38, form)]
-        padded = self.activation(self.shape(node.inputs[0]) + amounts.sum(1), form)
-        inputs[0] = self.file.operator(kind, version(kind, form), operands, padded)
-        return schema.Padding.VALID
 
     def parameters(self, op: ir.Conv, form: ir.QParams | None) -> list[int]:
         order, axis = ((1, 2, 3, 0), 3) if op.depthwise else ((0, 2, 3, 1), 0)
