@@ -50,8 +50,8 @@ def figures(data: Path, name: str) -> Iterator[str]:
             rows.append(
                 [*(psnr(clean, x) for x in images), *(detail_kept(clean, x) for x in images)]
             )
-        before, in_float, after, given, _, kept = np.mean(rows, axis=0)
-        yield f"{folder}: {before:.2f} to {after:.2f} dB, drop {in_float - after:.3f}"
+        before, unrounded, after, given, _, kept = np.mean(rows, axis=0)
+        yield f"{folder}: {before:.2f} to {after:.2f} dB, drop {unrounded - after:.3f}"
         if folder == "polyu":  # SIDD's scene is so flat that its fine luma is mostly noise.
             yield f"{folder}: detail {given:.3f} to {kept:.3f}"
     pairs = list(noisy_cases(open_images(data / "real" / "sidd_test"), 3, NO_NOISE))

@@ -21,7 +21,13 @@ from tests.support import distance, exporter_for, graph_of, photo, with_noise
 ON_GPU = """
 import sys, numpy as np
 from pathlib import Path
-from hetgan_edge.runtime.litert.gpu import compile_for_gpu, run_on_gpu
+from hetgan_edge.runtime.litert.gpu import compile_for_gpu
+def run_on_gpu(model, tile):
+    (noisy,), (denoised,) = model.create_input_buffers(0), model.create_output_buffers(0)
+    noisy.write(tile[None])
+    model.run_by_index(0, [noisy], [denoised])
+    output = denoised.read(tile.size, tile.dtype.type).reshape(tile.shape)
+    return output
 model = compile_for_gpu(Path(sys.argv[1]).read_bytes())
 assert model.is_fully_accelerated()
 np.save(sys.argv[2], [run_on_gpu(model, tile) for tile in np.load(sys.argv[2])])

@@ -10,37 +10,22 @@ from typing import TYPE_CHECKING, Any
 from hetgan_edge.errors import InputError, TrainingDivergedError
 
 if TYPE_CHECKING:
-    from hetgan_edge.api.benchmark import benchmark
-    from hetgan_edge.api.convert import convert
-    from hetgan_edge.api.denoise import denoise, denoise_files, open_denoiser
-    from hetgan_edge.api.distill import distill
-    from hetgan_edge.api.inspect import inspect
-    from hetgan_edge.api.train import train
-    from hetgan_edge.api.validate import assert_quality, validate
-    from hetgan_edge.models.catalogue import list_models
-    from hetgan_edge.models.weights import load_network
-    from hetgan_edge.validation.scores import score
+    from hetgan_edge.api.benchmark import benchmark as benchmark
+    from hetgan_edge.api.convert import convert as convert
+    from hetgan_edge.api.denoise import denoise as denoise
+    from hetgan_edge.api.denoise import denoise_files as denoise_files
+    from hetgan_edge.api.denoise import open_denoiser as open_denoiser
+    from hetgan_edge.api.distill import distill as distill
+    from hetgan_edge.api.inspect import inspect as inspect
+    from hetgan_edge.api.train import train as train
+    from hetgan_edge.api.validate import assert_quality as assert_quality
+    from hetgan_edge.api.validate import validate as validate
+    from hetgan_edge.models.catalogue import list_models as list_models
+    from hetgan_edge.models.weights import load_network as load_network
+    from hetgan_edge.validation.scores import score as score
 
 # ONNX Runtime reads this when it is loaded, which another library may be the first to do.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-__all__ = [
-    "InputError",
-    "TrainingDivergedError",
-    "assert_quality",
-    "benchmark",
-    "convert",
-    "denoise",
-    "denoise_files",
-    "distill",
-    "inspect",
-    "list_models",
-    "load_network",
-    "open_denoiser",
-    "score",
-    "train",
-    "validate",
-]
 
 _HOMES = {
     "assert_quality": "api.validate",
@@ -57,6 +42,9 @@ _HOMES = {
     "train": "api.train",
     "validate": "api.validate",
 }
+
+__all__ = ["InputError", "TrainingDivergedError"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:

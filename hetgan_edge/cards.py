@@ -4,10 +4,16 @@ import json
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
 
 from hetgan_edge.data.noise import Noise
-from hetgan_edge.errors import blaming
+from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.records import Record
 from hetgan_edge.signature import Fill, Signature, TaskName
@@ -19,6 +25,17 @@ LARGEST_TILE = 4096
 
 # Names become file names.
 Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_length=200)]
+
+# A file's name may have 255 bytes, and the longest ending takes under 55.
+MOST_NAME_BYTES = 200
+
+
+def check_name(name: str, subject: object, advice: str = "") -> str:
+    with blaming(subject, f"cannot be a file's name{advice}"):
+        TypeAdapter(Name).validate_python(name)
+    if len(name.encode()) > MOST_NAME_BYTES:
+        raise InputError(f"{subject}: a name may have at most {MOST_NAME_BYTES} bytes{advice}")
+    return name
 
 
 class HetGANLayout(Record):

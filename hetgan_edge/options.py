@@ -1,7 +1,6 @@
 """Options that several operations share."""
 
 import math
-import os
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, get_args
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import locate
+from hetgan_edge.outputs import as_path
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.signature import TaskName
 
@@ -64,5 +64,5 @@ def check_decibels(max_drop: object, min_agreement: object) -> None:
 
 def check_paths(**values: object) -> None:
     for name, value in values.items():
-        if not isinstance(value, str | os.PathLike | None):
-            raise InputError(f"{name} must be a path, not a {type(value).__name__}")
+        if value is not None:
+            as_path(value, name)

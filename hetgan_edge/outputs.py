@@ -12,6 +12,15 @@ from pathlib import Path
 from hetgan_edge.errors import InputError, blaming
 
 
+def as_path(value: object, argument: str) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        raise InputError(f"{argument} must be a string or a path, not {type(value).__name__}")
+    if "\0" in text:
+        raise InputError(f"{argument} {text!r} holds a null character, which no path can")
+    return Path(text)
+
+
 def require_writable(folder: Path) -> None:
     """Fail now, not after minutes of work, if `folder` cannot be made or written to."""
     with blaming(folder, "cannot write here"):

@@ -132,7 +132,9 @@ def _read(
         source, request.declared, *data.sets, gated=request.is_judged, must_gain=request.must_gain
     )
     destination.check(subject.source)
-    data.require_fit(subject.task, source.name, request)
+    data.require_fit(subject.task, source.name, request.quantized)
+    if request.declared.noise:
+        data.refuse_sigma()
     return subject
 
 

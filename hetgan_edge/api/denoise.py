@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import overload
+from typing import TypeVar, overload
 
 import numpy as np
 from PIL import Image
@@ -27,6 +27,8 @@ from hetgan_edge.photos.pipeline import Outcome, denoise_visible, run_jobs
 from hetgan_edge.photos.strength import checked_strength
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.runtime.denoiser import Denoiser
+
+InMemory = TypeVar("InMemory", Image.Image, Pixels)
 
 
 @dataclass(frozen=True)
@@ -102,24 +104,14 @@ def denoise(
 ) -> Path: ...
 @overload
 def denoise(
-    image: Image.Image,
+    image: InMemory,
     *,
     model: "Model | Denoiser" = ...,
     strength: float = ...,
     chroma_strength: float | None = ...,
     sigma: float | None = ...,
     threads: int | None = ...,
-) -> Image.Image: ...
-@overload
-def denoise(
-    image: Pixels,
-    *,
-    model: "Model | Denoiser" = ...,
-    strength: float = ...,
-    chroma_strength: float | None = ...,
-    sigma: float | None = ...,
-    threads: int | None = ...,
-) -> Pixels: ...
+) -> InMemory: ...
 def denoise(
     image: ImageSource,
     output: str | Path | None = None,

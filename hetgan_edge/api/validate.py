@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hetgan_edge.data.arrays import open_samples
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.data import NO_REFERENCES
+from hetgan_edge.export.data import NO_REFERENCES, Data
 from hetgan_edge.export.groups import Group, Opener
 from hetgan_edge.export.request import declared_by
 from hetgan_edge.options import Model, Sigma, as_list, check_decibels, check_paths
@@ -74,8 +74,7 @@ def validate(
         settings == "all",
         asked,
         saved,
-        images,
-        calibration,
+        Data(calibration, images),
         gated,
         allow_worse,
         progress,

@@ -4,16 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import (
+from hetgan_edge.cli.options import (
     MODEL_HELP,
     JsonFlag,
-    say,
-    say_error,
-    say_json,
-    say_table,
-    showing_progress,
+    call,
 )
-from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.cli.printing import say, say_error, say_json, say_table
 
 if TYPE_CHECKING:
     from hetgan_edge.bench.rows import BenchRow
@@ -66,21 +62,7 @@ def bench(
     as_json: JsonFlag = False,
 ) -> None:
     """Time models, each beside its float form."""
-    with showing_progress(logged=False) as progress:
-        rows = hetgan_edge.benchmark(
-            models or DEFAULT_MODEL,
-            device,
-            threads=threads,
-            runs=runs,
-            binary=binary,
-            download=download,
-            gpu=gpu,
-            flags=flag or (),
-            python=python,
-            remote_dir=remote_dir,
-            timeout=timeout,
-            progress=progress,
-        )
+    rows = call(hetgan_edge.benchmark, locals() | {"flags": flag}, "flag", logged=False)
     if as_json:
         say_json(rows)
     else:

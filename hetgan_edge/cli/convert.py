@@ -4,18 +4,15 @@ from typing import Annotated, Literal
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import (
+from hetgan_edge.cli.options import (
     AllowWorse,
     JsonFlag,
     MinAgreement,
     Sigma,
     Task,
-    finish,
-    say,
-    say_json,
-    say_report,
-    showing_progress,
+    call,
 )
+from hetgan_edge.cli.printing import finish, say, say_json, say_report
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 
@@ -131,40 +128,12 @@ def convert(
     as_json: JsonFlag = False,
 ) -> None:
     """Write .tflite and .onnx files, and measure what they cost."""
+    options = dict(locals())
     chosen = ["int8"] * int8 + ["fp16"] * fp16 + ([] if setting is None else [setting])
     if len(chosen) > 1:
         raise hetgan_edge.InputError("choose one of --int8, --fp16 and --setting")
-    with showing_progress() as progress:
-        result = hetgan_edge.convert(
-            model,
-            chosen[0] if chosen else "fp32",
-            output,
-            name=name,
-            value_range=value_range,
-            output_range=output_range,
-            mean=mean,
-            std=std,
-            ycbcr=ycbcr,
-            predicts=predicts,
-            bgr=bgr,
-            calib=calib,
-            val=val,
-            task=task,
-            sigma=sigma,
-            max_drop=max_drop,
-            allow_mixed=allow_mixed,
-            keep_float=keep_float or (),
-            min_agreement=min_agreement,
-            allow_worse=allow_worse,
-            clean_targets=clean_targets,
-            target=target,
-            tile=tile,
-            halo=halo,
-            keep_transposed=keep_transposed,
-            android=android,
-            web=web,
-            progress=progress,
-        )
+    options["precision"] = chosen[0] if chosen else None
+    result = call(hetgan_edge.convert, options, "int8", "fp16", "setting")
     if as_json:
         say_json(result.report.as_json() | {"card": result.card, "files": result.files})
     else:

@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import (
+from hetgan_edge.cli.options import (
     MODEL_HELP,
     JsonFlag,
     Threads,
-    say,
-    say_error,
-    say_json,
-    showing_progress,
+    call,
 )
+from hetgan_edge.cli.printing import say, say_error, say_json
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -40,6 +38,7 @@ def denoise(
     as_json: JsonFlag = False,
 ) -> None:
     """Denoise photos."""
+    options = dict(locals())
     from hetgan_edge.images.find import count_unread  # --help should not wait for Pillow.
 
     def tell(outcome: "Outcome") -> None:
@@ -49,19 +48,7 @@ def denoise(
             prefix = {"written": "note", "skipped": "skipped", "failed": "error"}[outcome.status]
             say_error(f"{prefix}: {outcome.message}")
 
-    with showing_progress(logged=False) as progress:
-        result = hetgan_edge.denoise_files(
-            inputs,
-            output,
-            model=model,
-            strength=strength,
-            chroma_strength=chroma_strength,
-            sigma=sigma,
-            threads=threads,
-            overwrite=overwrite,
-            progress=progress,
-            on_outcome=tell,
-        )
+    result = call(hetgan_edge.denoise_files, options | {"on_outcome": tell}, logged=False)
     if result.passed_over:
         say_error(f"note: passed over {count_unread(result.passed_over)}")
     if as_json:

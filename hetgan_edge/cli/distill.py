@@ -4,16 +4,17 @@ from typing import Annotated
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import (
+from hetgan_edge.cli.options import (
     MODEL_HELP,
+    AllowNoisy,
     JsonFlag,
-    say,
-    say_error,
-    say_json,
-    say_table,
-    showing_progress,
+    MoreData,
+    Resume,
+    RunFolder,
+    Workers,
+    call,
 )
-from hetgan_edge.cli.train import AllowNoisy, MoreData, Resume, RunFolder, Workers
+from hetgan_edge.cli.printing import say, say_error, say_json, say_table
 
 
 def distill(
@@ -41,20 +42,8 @@ def distill(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a faster model to give what a slower one does."""
-    with showing_progress() as progress:
-        result = hetgan_edge.distill(
-            teacher,
-            [*data, *(more_data or ())],
-            output,
-            sigma=sigma,
-            speedup=speedup,
-            minutes=minutes,
-            name=name,
-            resume=resume,
-            allow_noisy=allow_noisy,
-            workers=workers,
-            progress=progress,
-        )
+    data += more_data or ()
+    result = call(hetgan_edge.distill, locals(), "more_data")
     found = result.comparison
     if as_json:
         say_json(vars(result) | {"passed": result.passed})

@@ -4,7 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import MODEL_HELP, JsonFlag, say_json, say_table
+from hetgan_edge.cli.options import (
+    MODEL_HELP,
+    JsonFlag,
+)
+from hetgan_edge.cli.printing import say_json, say_table
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 if TYPE_CHECKING:

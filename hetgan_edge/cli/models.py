@@ -1,5 +1,8 @@
 import hetgan_edge
-from hetgan_edge.cli.printing import JsonFlag, say_json, say_table
+from hetgan_edge.cli.options import (
+    JsonFlag,
+)
+from hetgan_edge.cli.printing import say_json, say_table
 from hetgan_edge.defaults import DEFAULT_MODEL
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -14,32 +14,6 @@ from hetgan_edge.progress import Progress
 
 if TYPE_CHECKING:
     from hetgan_edge.validation.report.record import Report
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Sigma = Annotated[
-    str | None,
-    typer.Option(
-        metavar="S|LOW:HIGH",
-        help="Gaussian noise, in levels of 255. [default: the model's, or measured]",
-    ),
-]
-AllowWorse = Annotated[
-    bool, typer.Option("--allow-worse", help="Pass a model that does not beat its input.")
-]
-Task = Annotated[
-    Literal["denoise", "upscale", "raw", "other"] | None,
-    typer.Option(help="What the model is for. [default: found by trying]"),
-]
-MinAgreement = Annotated[
-    float | None,
-    typer.Option(
-        metavar="DB",
-        help="The least PSNR against float's output. [default: 42, where a drop shows too little]",
-    ),
-]
-Threads = Annotated[int | None, typer.Option(help="[default: all cores]")]
-
-MODEL_HELP = "A bundled name, a checkpoint, or an .onnx or .tflite file."
 
 # In a log, an activity gets a line when it starts and then this often.
 LOG_SECONDS = 30

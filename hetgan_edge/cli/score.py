@@ -1,7 +1,10 @@
 from pathlib import Path
 
 import hetgan_edge
-from hetgan_edge.cli.printing import JsonFlag, say_json, say_table
+from hetgan_edge.cli.options import (
+    JsonFlag,
+)
+from hetgan_edge.cli.printing import say_json, say_table
 
 
 def score(reference: Path, image: Path, as_json: JsonFlag = False) -> None:

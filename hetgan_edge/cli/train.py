@@ -5,17 +5,16 @@ from typing import Annotated
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import JsonFlag, say, say_json, showing_progress
-
-RunFolder = Annotated[Path, typer.Option("--output", "-o", help="The run's folder.")]
-MoreData = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")]
-AllowNoisy = Annotated[
-    bool, typer.Option("--allow-noisy", help="Take photos as clean even if they look noisy.")
-]
-Workers = Annotated[
-    int | None, typer.Option(help="Processes that make patches. [default: spare cores]")
-]
+from hetgan_edge.cli.options import (
+    AllowNoisy,
+    JsonFlag,
+    MoreData,
+    Resume,
+    RunFolder,
+    Workers,
+    call,
+)
+from hetgan_edge.cli.printing import say, say_json
 
 
 def train(
@@ -45,21 +44,8 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Train or fine-tune a denoiser."""
-    with showing_progress() as progress:
-        folders = [*data, *(more_data or ())]
-        result = hetgan_edge.train(
-            recipe,
-            folders,
-            output,
-            minutes=minutes,
-            init=init,
-            teacher=teacher,
-            name=name,
-            resume=resume,
-            allow_noisy=allow_noisy,
-            workers=workers,
-            progress=progress,
-        )
+    data += more_data or ()
+    result = call(hetgan_edge.train, locals(), "more_data")
     if os.environ.get("RANK", "0") != "0":
         return
     if as_json:

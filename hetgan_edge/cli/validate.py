@@ -4,19 +4,16 @@ from typing import Annotated, Literal
 import typer
 
 import hetgan_edge
-from hetgan_edge.cli.printing import (
+from hetgan_edge.cli.options import (
     MODEL_HELP,
     AllowWorse,
     JsonFlag,
     MinAgreement,
     Sigma,
     Task,
-    finish,
-    say,
-    say_json,
-    say_report,
-    showing_progress,
+    call,
 )
+from hetgan_edge.cli.printing import finish, say, say_json, say_report
 
 Drop = Annotated[float | None, typer.Option(help="Likewise, for this metric.")]
 
@@ -58,23 +55,10 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score models on PSNR, SSIM, VIF and FSIM."""
-    drops = {"psnr": max_drop, "ssim": max_ssim_drop, "vif": max_vif_drop, "fsim": max_fsim_drop}
-    with showing_progress() as progress:
-        report = hetgan_edge.validate(
-            models,
-            data,
-            task=task,
-            sigma=sigma,
-            protocol=protocol,
-            settings=settings,
-            calib=calib,
-            max_drop={name: limit for name, limit in drops.items() if limit is not None},
-            min_agreement=min_agreement,
-            allow_worse=allow_worse,
-            baseline=baseline,
-            output=output,
-            progress=progress,
-        )
+    options = dict(locals())
+    drops = {metric: options.pop(f"max_{metric}_drop") for metric in ("ssim", "vif", "fsim")}
+    options["max_drop"] = {k: v for k, v in (drops | {"psnr": max_drop}).items() if v is not None}
+    report = call(hetgan_edge.validate, options)
     if as_json:
         say_json(report.as_json())
     else:

@@ -18,7 +18,7 @@ from hetgan_edge.models.pruning import can_prune, prune, with_contrast
 from hetgan_edge.models.weights import load_network
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.targets.tiles import PHOTO
-from hetgan_edge.training.held_out import as_batch
+from hetgan_edge.tensors import as_batch
 from hetgan_edge.training.job import Start
 
 RECIPE = Path(__file__).with_name("recipe.toml")

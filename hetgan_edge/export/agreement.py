@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
@@ -12,6 +11,7 @@ from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.ops.windows import NUMPY_FILLS
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.tensors import as_batch, as_images
 
 # A quarter of a level: far above float rounding, far below any real difference.
 TOLERANCE = 1e-3
@@ -70,8 +70,9 @@ def run_at_any_size(graph: Graph, image: Floats) -> Floats:
     if not graph.sizes((height, width)):
         height, width = (usable_side(graph, side) for side in size)
     amounts = (0, height - size[0]), (0, width - size[1]), (0, 0)
-    padded = torch.from_numpy(np.pad(image, amounts, NUMPY_FILLS[graph.fill]))
-    output: Floats = run(graph, padded.permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
+    output = as_images(run(graph, as_batch(np.pad(image, amounts, NUMPY_FILLS[graph.fill])[None])))[
+        0
+    ]
     return output[: size[0] * graph.signature.scale, : size[1] * graph.signature.scale]
 
 

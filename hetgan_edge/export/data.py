@@ -30,12 +30,15 @@ class Data:
         """The user's own."""
         return self.calibration, None if self.images.built_in else list(self.images.samples)
 
-    def require_fit(self, task: Task, name: str, request: Request) -> None:
+    def require_fit(self, task: Task, name: str, quantized: bool) -> None:
         require_fit(task, name, *self.sets)
-        if request.quantized and not (task.takes_photos or self.calibration):
+        if quantized and not (task.takes_photos or self.calibration):
             raise needs_arrays(task.signature, f"{name}, without --calib")
+
+    def refuse_sigma(self) -> None:
+        """Unless it has a use."""
         paired = self.images.paired and self.calibration and self.calibration[0].noisy
-        if request.declared.noise and paired and not self.divided:
+        if paired and not self.divided:
             raise InputError(
                 "--calib and --val hold pairs, which have their own noise; leave --sigma out"
             )

@@ -2,13 +2,10 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from hetgan_edge.cards import Name
+from hetgan_edge.cards import check_name
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.export.android import assets_folder
 from hetgan_edge.export.attempts import Attempt
@@ -20,9 +17,6 @@ from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.validation.report.files import refuse_to_replace_others, report_files
 from hetgan_edge.validation.report.record import Report
 from hetgan_edge.web.page import Page, prepare_page
-
-# A file's name may have 255 bytes, and the longest ending takes under 55.
-MOST_NAME_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ class Destination:
         web: str | Path | None,
     ) -> "Destination":
         if name is not None:
-            _check_name(name, "--name")
+            check_name(name, "--name")
         require_writable(folder)
         refuse_to_replace_others(folder / "report")
         assets = None if android is None else assets_folder(Path(android))
@@ -56,7 +50,7 @@ class Destination:
     def named(self, source: Source) -> Source:
         """Under the files' name. Refuses to replace the source, or a bundled namesake's files."""
         if self.name is None and source.path:
-            _check_name(source.name, source.path, "; pass --name")
+            check_name(source.name, source.path, "; pass --name")
         source = replace(source, name=self.name or source.name)
         written = self._paths(source, *FORMATS) + (self.page.paths if self.page else [])
         refuse_to_replace([source.path] if source.path else [], written)
@@ -108,10 +102,3 @@ class Destination:
                         f"{card}: is from the bundled {source.name}, not from these weights; "
                         "pass --name, or choose another folder"
                     )
-
-
-def _check_name(name: str, subject: object, advice: str = "") -> None:
-    with blaming(subject, f"cannot be a file's name{advice}"):
-        TypeAdapter(Name).validate_python(name)
-    if len(os.fsencode(name)) > MOST_NAME_BYTES:
-        raise InputError(f"{subject}: a name may have at most {MOST_NAME_BYTES} bytes{advice}")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from hetgan_edge.data.folders import Sample
+from hetgan_edge.export.data import Data
 from hetgan_edge.models.catalogue import is_bundled, locate
 from hetgan_edge.options import FOREIGN, Model, is_exported, setting_of
 from hetgan_edge.preprocessing import PLAIN
@@ -12,13 +12,11 @@ from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
 from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.tasks import readings
-from hetgan_edge.tasks.catalogue import needs_arrays
 from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.finding import Finding
 from hetgan_edge.tasks.trial import find_task
 from hetgan_edge.validation.baseline import Baseline
 from hetgan_edge.validation.labels import with_distinct_labels
-from hetgan_edge.validation.protocols import Images
 from hetgan_edge.validation.report.record import SensitiveLayer
 from hetgan_edge.validation.tally import Candidate
 
@@ -66,8 +64,7 @@ class Opener:
     every_setting: bool
     asked: Declared
     saved: Baseline | None
-    images: Images
-    calibration: list[Sample] | None
+    data: Data
     gated: bool
     allow_worse: bool
     progress: Progress
@@ -104,10 +101,6 @@ class Opener:
         return open_source(model)
 
     @property
-    def _sets(self) -> tuple[list[Sample] | None, list[Sample] | None]:
-        return self.calibration, None if self.images.built_in else list(self.images.samples)
-
-    @property
     def _must_gain(self) -> bool:
         """A model that is not recognised is scored as what it looks like, unless that is waived."""
         return not (self.gated and self.allow_worse and not self.saved)
@@ -136,7 +129,7 @@ class Opener:
     def _as_given(self, files: list[Candidate], own: Declared) -> Group:
         first, name = files[0].denoiser, files[0].model
         declared = self._declared(name, files[0].origin, own)
-        finding = find_task(readings.Model.of(first), name, declared, *self._sets)
+        finding = find_task(readings.Model.of(first), name, declared, *self.data.sets)
         finding = finding.settled(name, self.gated and not self.saved, self._must_gain)
         self.notes.extend(finding.notes(name))
         if finding.preprocessing == PLAIN:
@@ -159,7 +152,9 @@ class Opener:
 
         declared = self._declared(source.name, origin, own.overruled_by(source.declared))
         gated = self.gated and not self.saved
-        subject = recognise(source, declared, *self._sets, gated=gated, must_gain=self._must_gain)
+        subject = recognise(
+            source, declared, *self.data.sets, gated=gated, must_gain=self._must_gain
+        )
         self.notes.extend(subject.notes)
         group = self._in_settings(subject, model, settings)
         return replace(group, candidates=[replace(c, origin=origin) for c in group.candidates])
@@ -172,13 +167,12 @@ class Opener:
         from hetgan_edge.targets.formats import FORMATS
 
         name, task = subject.source.name, subject.task
-        by_default = settings is None and self.images.protocol == "device"
+        by_default = settings is None and self.data.images.protocol == "device"
         quantizes = by_default or any(setting.weights == "int8" for setting in settings or ())
-        if quantizes and not (task.takes_photos or self.calibration):
-            raise needs_arrays(task.signature, f"{name}, without --calib")
-        exporter = Exporter(subject, self.calibration, progress=self.progress)
+        self.data.require_fit(task, name, quantizes)
+        exporter = Exporter(subject, self.data.calibration, progress=self.progress)
         group = Group(subject.finding, [exporter.reference()])
-        if by_default and is_bundled(model) and not self.calibration:
+        if by_default and is_bundled(model) and not self.data.calibration:
             bundled = load_denoiser(str(model))
             group.candidates.append(Candidate(name, setting_of(bundled.engine), bundled))
         elif by_default:

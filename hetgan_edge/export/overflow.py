@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-import torch
-
 from hetgan_edge.errors import InputError
 from hetgan_edge.export.files import Export
 from hetgan_edge.graph.float16.rescale import values_within_half, weights_within_half
 from hetgan_edge.graph.float16.shifts import HEADROOM, LARGEST, Excess
-from hetgan_edge.graph.geometry import measure_geometry, usable_side
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.progress import Progress
-from hetgan_edge.quant.context import FITTED_PATCHES, PATCH_SIDE
+from hetgan_edge.quant.context import FITTED_PATCHES, PATCH_SIDE, patches_for
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.targets.catalogue import Target
 
@@ -39,10 +36,7 @@ def without_overflow(export: Export, target: Target, progress: Progress) -> Expo
     if not halved:
         return export
     progress("Checking the range of float16", 0.0)
-    side = usable_side(graph, max(PATCH_SIDE, 4 * measure_geometry(graph).stride))
-    patches = torch.tensor(export.calibration.patches(FITTED_PATCHES, side, 0)[0]).permute(
-        0, 3, 1, 2
-    )
+    patches, _ = patches_for(graph, export.calibration, FITTED_PATCHES, PATCH_SIDE, seed=0)
     result = values_within_half(graph, halved, patches, export.card.tile_size)
     name = export.file_name(target.suffix)
     limit = f"float16 ends at {LARGEST:.0f}, and values must keep {HEADROOM:g} times under that"

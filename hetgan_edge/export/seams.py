@@ -10,6 +10,7 @@ from hetgan_edge.graph.geometry import Geometry, usable_side
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.tasks.calibration import Calibration
+from hetgan_edge.tensors import as_batch
 
 SCENE_SIDE = 160
 HALOS = (16, 32, 64, 128)
@@ -40,10 +41,7 @@ def inexact_halo(
     side = usable_side(graph, max(SCENE_SIDE, asked or 0))
     given, expected = calibration.patches(2, side, seed=0)
     given = graph.signature.levelled(np.vstack(list(given))).reshape(given.shape)
-    scenes = [
-        torch.from_numpy(np.ascontiguousarray(both)).permute(0, 3, 1, 2)
-        for both in ((given, expected) if calibration.has_clean else (given,))
-    ]
+    scenes = list(map(as_batch, (given, expected) if calibration.has_clean else (given,)))
     halo = _least_halo(graph, geometry, scenes) if asked is None else asked
     side_by_side = [torch.cat([both[:1], both[1:]], 3) for both in scenes]
     return halo, _drops(graph, [halo], *side_by_side)[halo] if calibration.has_clean else None

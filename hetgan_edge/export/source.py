@@ -35,6 +35,7 @@ from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.runtime.litert.engine import LiteRTEngine
 from hetgan_edge.runtime.ort.engine import OrtEngine
 from hetgan_edge.tasks.declared import AS_IT_IS, Declared
+from hetgan_edge.tensors import as_batch, as_images
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,7 @@ def _from_module(
     @torch.no_grad()
     def original(image: Floats) -> Floats:
         with blaming(source, "does not run on images of every size"):
-            output = module(*arguments(module, torch.from_numpy(image).permute(2, 0, 1)[None]))
-            pixels: Floats = output[0].permute(1, 2, 0).numpy()
-        return pixels
+            return as_images(module(*arguments(module, as_batch(image[None]))))[0]
 
     graph = read(PROBE_SIZE)
     if size == (None, None) and not agrees_at_any_size(graph, original, source):

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from hetgan_edge.errors import InputError
@@ -17,6 +16,7 @@ from hetgan_edge.quant.ptq import HeldOut
 from hetgan_edge.quant.range_search import CalibrationSet, search_ranges
 from hetgan_edge.quant.sensitivity import sensitivities
 from hetgan_edge.tasks.calibration import Calibration
+from hetgan_edge.tensors import as_batch
 
 FITTED_PATCHES = 32
 VARIED_PATCHES = 64
@@ -27,6 +27,15 @@ QAT_BATCH = 2
 QAT_SIDE = 48
 # QAT's stages start on the same batches, so this many are made only once.
 KEPT_BATCHES = 300
+
+
+def patches_for(
+    graph: ir.Graph, calibration: Calibration, count: int, side: int, seed: int
+) -> tuple[Tensor, Tensor]:
+    """Noisy and clean, of at least this side, at a size that the graph takes."""
+    side = usable_side(graph, max(side, 4 * measure_geometry(graph).stride))
+    noisy, clean = map(as_batch, calibration.patches(count, side, seed))
+    return noisy, clean
 
 
 @dataclass(frozen=True)
@@ -42,12 +51,7 @@ class Context:
         self, count: int, side: int, seed: int, source: Calibration | None = None
     ) -> tuple[Tensor, Tensor]:
         """Noisy patches and their clean ones, from all the calibration images or from `source`."""
-        side = usable_side(self.graph, max(side, 4 * measure_geometry(self.graph).stride))
-        images = (source or self.calibration).patches(count, side, seed)
-        noisy, clean = (
-            torch.from_numpy(np.ascontiguousarray(i)).permute(0, 3, 1, 2) for i in images
-        )
-        return noisy, clean
+        return patches_for(self.graph, source or self.calibration, count, side, seed)
 
     @cached_property
     def everything(self) -> CalibrationSet:

@@ -1,29 +1,18 @@
 """Refusing what `train` cannot use, before any work is done or any file is written."""
 
 import math
-import os
 from collections.abc import Iterable
 from numbers import Integral, Real
 from pathlib import Path
 
+from hetgan_edge.cards import check_name
 from hetgan_edge.data.patch_workers import MOST_WORKERS
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.models.catalogue import bundled_names
+from hetgan_edge.outputs import as_path
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe
 from hetgan_edge.training.teacher import Teacher
-
-# A file's name has 255 at most, and `convert` adds to the model's.
-LONGEST_NAME_BYTES = 200
-
-
-def as_path(value: object, argument: str) -> Path:
-    text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(text, str):
-        raise InputError(f"{argument} must be a string or a path, not {type(value).__name__}")
-    if "\0" in text:
-        raise InputError(f"{argument} {text!r} holds a null character, which no path can")
-    return Path(text)
 
 
 def name_or_path(value: object, argument: str) -> str | Path:
@@ -64,14 +53,11 @@ def check_numbers(minutes: object, workers: object) -> None:
 
 
 def model_name(plan: Recipe, asked: str | None) -> str:
-    if asked is not None:
-        name = Recipe.parse(plan.model_dump() | {"name": asked}, "--name").name
-    else:
-        # Under a bundled model's name, tables and exported files would collide with that model's.
-        name = f"{plan.name}-custom" if plan.name.casefold() in bundled_names() else plan.name
-    if len(name.encode()) > LONGEST_NAME_BYTES:
-        raise InputError(f"{name}: is over {LONGEST_NAME_BYTES} bytes long; give a shorter --name")
-    return name
+    # Under a bundled model's name, tables and exported files would collide with that model's.
+    own = f"{plan.name}-custom" if plan.name.casefold() in bundled_names() else plan.name
+    if asked is None:
+        return check_name(own, own, "; give a shorter --name")
+    return check_name(asked, "--name")
 
 
 def check_stages(plan: Recipe, machine: Machine, teacher: Teacher | None) -> None:

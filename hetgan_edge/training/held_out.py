@@ -10,6 +10,7 @@ from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import MixedNoise, Noise, Part, as_stored
 from hetgan_edge.images.pixels import Floats, centre_crop, pad_to, to_float
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.tensors import as_batch
 from hetgan_edge.training.losses import mse
 
 MOST_HELD_OUT = 16
@@ -23,11 +24,6 @@ def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     count = min(max(len(samples) // 20, 1), MOST_HELD_OUT)
     held = {(2 * i + 1) * len(samples) // (2 * count) for i in range(count)}
     return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]
-
-
-def as_batch(images: Floats, device: torch.device) -> Tensor:
-    """(N, H, W, C) as a channels-last (N, C, H, W) tensor."""
-    return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2).to(device)
 
 
 class HeldOutImages:

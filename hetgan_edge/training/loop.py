@@ -14,9 +14,10 @@ from hetgan_edge.errors import TrainingDivergedError
 from hetgan_edge.models.weights import serialise_weights
 from hetgan_edge.outputs import write_files
 from hetgan_edge.progress import Progress
+from hetgan_edge.tensors import as_batch
 from hetgan_edge.training.checkpoint import Position, restore_state, serialise_state
 from hetgan_edge.training.curves import Curves
-from hetgan_edge.training.held_out import HeldOutImages, as_batch
+from hetgan_edge.training.held_out import HeldOutImages
 from hetgan_edge.training.learner import Learner
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe

@@ -1,7 +1,6 @@
 """Where training runs: the device, its precision, and the other processes under `torchrun`."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+
+from hetgan_edge.runtime.denoiser import thread_count
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ class Machine:
 
     def spare_cores(self) -> int:
         """This process's share of the cores, less those that the network keeps busy."""
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         busy = torch.get_num_threads() if self.device.type == "cpu" else 1
-        return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - busy, 0)
+        return max(thread_count(None) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - busy, 0)
 
     def __str__(self) -> str:
         cuda = self.device.type == "cuda"

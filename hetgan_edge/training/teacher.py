@@ -16,7 +16,7 @@ from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import locate, read_weights_card
 from hetgan_edge.models.weights import load_network
 from hetgan_edge.runtime.tiling import round_up
-from hetgan_edge.training.held_out import as_batch
+from hetgan_edge.tensors import as_batch, as_images
 from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Stage
 
@@ -48,8 +48,7 @@ def checkpoint_teacher(model: str | Path) -> Teacher:
         batch = as_batch(np.pad(patches, [(0, 0), *amounts, (0, 0)], "symmetric"), machine.device)
         network.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         with machine.autocast():
-            output: Floats = network(batch).permute(0, 2, 3, 1).float().numpy(force=True)
-        return output[:, :height, :width]
+            return as_images(network(batch))[:, :height, :width]
 
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
     record = TeacherRecord(name=card.name, sha256=sha256, training=card.training)

@@ -1,4 +1,4 @@
-"""Runs a `.tflite` file on LiteRT's GPU accelerator, if this machine has a GPU.
+"""Loads a `.tflite` file on LiteRT's GPU accelerator, if this machine has a GPU.
 
 As a program, it reads a file from standard input and prints whether the GPU took all of it.
 That is done in a process of its own because a driver's failure can end the process.
@@ -9,22 +9,12 @@ import sys
 from ai_edge_litert.compiled_model import CompiledModel
 from ai_edge_litert.hardware_accelerator import HardwareAccelerator
 
-from hetgan_edge.images.pixels import Pixels
-
 WHOLE, PARTIAL = "gpu: whole", "gpu: partial"
 
 
 def compile_for_gpu(data: bytes) -> CompiledModel:
     """With no CPU fallback allowed."""
     return CompiledModel.from_buffer(data, HardwareAccelerator.GPU)
-
-
-def run_on_gpu(model: CompiledModel, tile: Pixels) -> Pixels:
-    (noisy,), (denoised,) = model.create_input_buffers(0), model.create_output_buffers(0)
-    noisy.write(tile[None])
-    model.run_by_index(0, [noisy], [denoised])
-    output: Pixels = denoised.read(tile.size, tile.dtype.type).reshape(tile.shape)
-    return output
 
 
 if __name__ == "__main__":
