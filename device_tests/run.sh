@@ -35,6 +35,11 @@ fi
 export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$CACHE/compilers
 cc -shared -fPIC -o "$CACHE/no_vsock.so" device_tests/no_vsock.c
 
+# The Keras tests guard against running a file's code, so they must not be skipped.
+tensorflow=$(echo "$CACHE"/tensorflow/lib/python3*/site-packages)
+[ -d "$tensorflow/tensorflow" ]
+PYTHONPATH=$tensorflow python -m pytest -q tests/converters/test_keras.py
+
 # adbd is a root shell with no authentication that listens on every address. So the suite runs
 # in a network namespace that has only loopback, and adbd is denied vsock.
 export HETGAN_EDGE_CACHE=$CACHE

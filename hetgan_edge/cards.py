@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
     TypeAdapter,
+    ValidationError,
     model_serializer,
     model_validator,
 )
@@ -31,8 +32,11 @@ MOST_NAME_BYTES = 200
 
 
 def check_name(name: str, subject: object, advice: str = "") -> str:
-    with blaming(subject, f"cannot be a file's name{advice}"):
+    try:
         TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        rule = "1 to 200 characters of UTF-8, with no slash or control, and no dot first"
+        raise InputError(f"{subject}: cannot be a file's name, which has {rule}{advice}") from error
     if len(name.encode()) > MOST_NAME_BYTES:
         raise InputError(f"{subject}: a name may have at most {MOST_NAME_BYTES} bytes{advice}")
     return name

@@ -198,12 +198,12 @@ def _is_only_a_source(first: Denoiser, folded: bool, converted: bool) -> bool:
     """Another tool's float file is its files' reference only with what was folded into them.
 
     One that is not plain is always exported, as only its graph says how to tile it. So is one of a
-    fixed size that has been `converted`, whose files are scored on larger images.
+    fixed size that has been `converted`, since it would pad images that its files do not.
     """
     engine = first.engine
     if engine.card or engine.quantized:
         return False
-    return folded or not engine.signature.is_plain or (converted and bool(engine.largest_side))
+    return folded or not engine.signature.is_plain or (converted and any(engine.size))
 
 
 def _origin(model: Model, index: int) -> PurePath:

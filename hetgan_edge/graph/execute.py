@@ -101,8 +101,8 @@ def _activation(kind: pointwise.ActivationKind, x: Tensor) -> Tensor:
     match kind:
         case "sigmoid" | "tanh" | "exp" | "sqrt" | "reciprocal":
             return getattr(torch, kind)(x)
-        case "elu":
-            return F.elu(x)
+        case "elu" | "mish":
+            return getattr(F, kind)(x)
         case "gelu" | "gelu_tanh":
             return F.gelu(x, approximate="none" if kind == "gelu" else "tanh")
         case _:

@@ -128,7 +128,8 @@ class Engine(ABC):
 
         if self.card:
             return None
-        return measure(self.size, self.channels, output_shape, self.footprint, self._probe)
+        channels = self.layout.inputs[0].channels
+        return measure(self.size, channels, output_shape, self.footprint, self._probe)
 
     def _probe(self, unit: int) -> Geometry | str:
         if self.layout.inputs[1:]:

@@ -17,6 +17,7 @@ Feature = Literal[
     "free sizes",
     "integer ends",
     "mirrored padding",
+    "Mish",
     "rescaling concatenation",
     "shuffles",
     "some 16-bit kernels",
@@ -85,6 +86,7 @@ XNNPACK = Target(
             "exact requantization",
             "free sizes",
             "mirrored padding",
+            "Mish",
             "rescaling concatenation",
             "some 16-bit kernels",
         ]

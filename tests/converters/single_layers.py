@@ -87,6 +87,7 @@ LOCAL = {
     "Keras's nearest": of(keras_nearest, a=lambda: conv(stride=2)),
     "tanh": nn.Tanh,
     "elu": nn.ELU,
+    "mish": nn.Mish,
     "gelu": nn.GELU,
     "gelu by tanh": of(gelu_tanh),
     "hard-swish": nn.Hardswish,

@@ -127,7 +127,8 @@ def test_a_graph_that_fits_only_one_size_says_so():
     network = Net(
         lambda m, x: m.b(m.a(x)), a=nn.Conv2d(3, 8, 3, 2), b=nn.ConvTranspose2d(8, 3, 3, 2)
     )
-    assert measure_geometry(read_onnx(export(network, (1, 3, 25, 33), ()), "m")).size == (25, 33)
+    with pytest.raises(InputError, match="fit together only at 25x33"):
+        read_onnx(export(network, (1, 3, 25, 33), ()), "m")
 
 
 def test_nan_weights_are_refused():

@@ -74,4 +74,4 @@ def test_a_folder_run_takes_gifs_and_counts_what_it_passes_over(cli, model, tmp_
     save_image(tmp_path / "e.gif", PREVIEW)
     status, _, errors = cli("denoise", tmp_path, "--model", model)
     assert (status, errors.splitlines()[-1]) == (0, f"note: passed over {counts}")
-    assert read_size(tmp_path / "e.denoised.png") == PREVIEW.shape[:2]
+    assert read_size(tmp_path / "e.gif.denoised.png") == PREVIEW.shape[:2]

@@ -285,7 +285,7 @@ def test_without_the_encoder_heic_is_written_as_jpeg_and_the_user_told(
     path = tmp_path / "deep.heif"
     path.write_bytes((data / "photos/heic/RGB_10__128x128.heif").read_bytes())
     outcome = through(path)
-    assert outcome.output.name == "deep.denoised.png"
+    assert outcome.output.name == "deep.heif.denoised.png"
     assert "written as PNG" in outcome.message
     assert distance(read_photo(outcome.output).colour, read_photo(path).colour) == 0
 

@@ -82,7 +82,7 @@ def test_dense_weights_cannot_saturate_a_cpu_without_vnni(lopsided, setting, mon
 
 def test_the_room_for_a_pair_of_weights_holds_them_and_cannot_saturate():
     pairs = np.random.default_rng(0).integers(-127, 128, (2000, 2, 1, 1)).astype(np.float32)
-    low, high = room(ir.Conv(pairs, np.zeros(2000)), pairs, integer=True)
+    low, high = room(ir.Conv(pairs, np.zeros(2000)), pairs, paired=True)
     assert high.sum(1).max() == -low.sum(1).min() == 128
     assert high.max() == -low.min() == 127
     safe = np.abs(pairs.sum(1)).ravel() <= 128
@@ -125,9 +125,9 @@ def test_duplicated_channels_round_finer_and_only_where_they_cost_little():
     assert duplicate_channels(ranged(graph, observed), observed) is None
 
 
-def test_fine_tuning_rounds_better_and_takes_smaller_steps_when_less_bold(lopsided, monkeypatch):
+def test_fine_tuning_rounds_better_and_takes_smaller_steps_at_a_lower_rate(lopsided, monkeypatch):
     monkeypatch.setattr(fine_tuning, "STEPS", 80)
-    monkeypatch.setattr(fine_tuning, "MOST_TIMES_THE_STEPS", 1)
+    monkeypatch.setattr(descent, "MOST_TIMES_THE_STEPS", 1)
     held_out, start = ptq.HeldOut.of(lopsided, UNSEEN), ranged(lopsided, observe(lopsided, PATCHES))
     batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)
     bold, timid = (fine_tuning.fine_tune(start, lambda _: batch, share) for share in (1, 0.01))
@@ -138,6 +138,7 @@ def test_fine_tuning_rounds_better_and_takes_smaller_steps_when_less_bold(lopsid
 
 def test_qat_improves_on_its_start_and_its_numbers_reach_both_files(lopsided, monkeypatch):
     monkeypatch.setattr(qat, "STEPS", 80)
+    monkeypatch.setattr(descent, "MOST_TIMES_THE_STEPS", 1)
     held_out, observed = ptq.HeldOut.of(lopsided, UNSEEN), observe(lopsided, PATCHES)
     start = ptq.nearest_weights(ranged(*equalise(lopsided, observed)), lopsided.shapes)
     batch = PATCHES, execute.run(lopsided, PATCHES).clamp(0, 1)

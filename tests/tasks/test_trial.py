@@ -91,7 +91,7 @@ def test_any_other_is_declared(given, wanted, flags, cli, clean, tmp_path):
         ({"std": "1,0,1"}, "--std.*above 0"),
         ({"task": "sharpen"}, "not a task"),
         ({"task": "upscale"}, "its --task is denoise or other"),
-        ({"calib": 7}, "calib must be a path"),
+        ({"calib": 7}, "calib must be a string or a path"),
         ({"min_agreement": "high"}, "--min-agreement"),
     ],
 )

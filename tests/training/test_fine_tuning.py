@@ -42,7 +42,7 @@ def test_a_run_takes_a_bundled_models_name_only_if_asked(bundled, clean, tmp_pat
         result = train(source, clean, tmp_path / str(index))
         assert result.weights.name == "edge-photo-custom.safetensors"
         assert read_weights_card(result.weights).name == "edge-photo-custom"
-    with pytest.raises(InputError, match="--name: name"):
+    with pytest.raises(InputError, match="--name: cannot be a file's name"):
         train("edge-photo", clean, tmp_path / "run", name="../other")
 
 

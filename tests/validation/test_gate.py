@@ -177,8 +177,9 @@ def test_a_file_from_other_weights_is_called_that(model, clean, tmp_path):
         hetgan_edge.validate([model, written], clean, max_drop=0.1)
 
 
-def test_a_fixed_size_file_that_sees_the_whole_image_is_still_a_reference(clean, tmp_path):
-    module = Net(lambda m, x: m.a(x) + 0 * x.mean((2, 3), True), a=smoother())
+@pytest.mark.parametrize("share", [0, 0.001])
+def test_a_fixed_size_file_is_still_a_reference_whatever_it_sees(clean, tmp_path, share):
+    module = Net(lambda m, x: m.a(x) + share * x.mean((2, 3), True), a=smoother())
     for name in "a", "b":
         onnx.save(export(module, (1, 3, 64, 64), dynamic=()), tmp_path / f"{name}.onnx")
     common = {"sigma": 25, "max_drop": 0.1}

@@ -80,7 +80,9 @@ class LeakyRelu(_EachValue):
         return IntegerForm(ScaleRatio(1 / (200 * self.slope), 64.0, whole_at=256 * self.slope))
 
 
-ActivationKind = Literal["sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "exp", "sqrt", "reciprocal"]
+ActivationKind = Literal[
+    "sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "mish", "exp", "sqrt", "reciprocal"
+]
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class Activation(_EachValue):
                 return IntegerForm(output=QParams(1 / 128, 0))
             case "elu" | "gelu" | "gelu_tanh":
                 return IntegerForm()
+            case "mish":
+                return None  # No back end has a kernel, and it is computed through a division.
             case "exp" | "sqrt" | "reciprocal":
                 return None  # Their inputs or outputs span too many orders of magnitude.
             case _:

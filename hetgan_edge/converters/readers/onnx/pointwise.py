@@ -84,6 +84,7 @@ _EACH_PIXEL: dict[str, Callable[[Call], Image]] = {
     "Tanh": partial(_activation, "tanh"),
     "Elu": partial(_activation, "elu"),
     "Gelu": partial(_activation, "gelu"),
+    "Mish": partial(_activation, "mish"),
     "Exp": partial(_activation, "exp"),
     "Sqrt": partial(_activation, "sqrt"),
     "Reciprocal": partial(_activation, "reciprocal"),

@@ -15,7 +15,7 @@ from hetgan_edge.converters.readers.builder import Builder
 from hetgan_edge.converters.readers.onnx import pointwise, resampling, statistics, windows
 from hetgan_edge.converters.readers.onnx.call import Call, TooLargeError, evaluate
 from hetgan_edge.converters.readers.onnx.file import opset
-from hetgan_edge.converters.readers.onnx.gelu import GeluFinder
+from hetgan_edge.converters.readers.onnx.spelled_out import ActivationFinder
 from hetgan_edge.converters.readers.onnx.statistics import ONE_SIDE, REDUCTIONS, HalfReduced
 from hetgan_edge.converters.readers.refusals import NOT_SUPPORTED, Refusal, refuse
 from hetgan_edge.converters.readers.views import Image, UnsupportedError, require
@@ -38,7 +38,7 @@ FOLDABLE = {
     *"LessOrEqual GreaterOrEqual Not And Or Where Pad ReduceL2 ReduceProd".split(),
 }
 # Not supported, but known to give their input's shape, so the layers after them can be checked.
-SHAPE_KEEPING = {*"Erf Log Sin Cos Softmax LogSoftmax Softplus Softsign Selu Mish Sign LRN".split()}
+SHAPE_KEEPING = {*"Erf Log Sin Cos Softmax LogSoftmax Softplus Softsign Selu Sign LRN".split()}
 
 FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
 
@@ -58,7 +58,7 @@ class Trace:
         self.values: dict[str, Any] = dict(self.builder.inputs())
         # The refusals that each value comes from. One whose shape is lost is not in `values`.
         self.faults: dict[str, dict[Refusal, None]] = {}
-        self.gelus, self.readers = GeluFinder(), Counter(_reads(model.graph))
+        self.activations, self.readers = ActivationFinder(), Counter(_reads(model.graph))
 
     def graph(self, source: object) -> Graph:
         output = self.model.graph.output[0].name
@@ -99,8 +99,8 @@ class Trace:
             if any(name in self.faults and name not in self.values for name in node.input):
                 known = kind in READERS or kind in FOLDABLE or kind in STRUCTURE
                 require(standard and known, NOT_SUPPORTED)
-            elif gelu := self.gelus.follow(node, inputs):
-                root, form, factor = gelu
+            elif activation := self.activations.follow(node, inputs):
+                root, form, factor = activation
                 image, axes = self.builder.planes(self.values[root])
                 image = layers.affine(
                     self.builder, self.builder.emit(Activation(form), image), factor

@@ -33,7 +33,7 @@ ATEN = set(
     conv2d conv_transpose2d convolution detach div dropout elu exp expand expand_as feature_dropout
     flatten flip full full_like gelu group_norm hardsigmoid hardswish hardtanh index index_select
     instance_norm layer_norm leaky_relu lift_fresh_copy linear matmul max max_pool2d
-    max_pool2d_with_indices maximum mean min minimum mm mul narrow native_group_norm
+    max_pool2d_with_indices maximum mean min minimum mish mm mul narrow native_group_norm
     native_layer_norm neg new_full new_ones new_zeros ones ones_like pad permute pixel_shuffle
     pixel_unshuffle pow prelu reciprocal reflection_pad2d relu relu6 repeat repeat_interleave
     replication_pad2d reshape rms_norm rsqrt rsub select sigmoid silu slice split split_with_sizes

@@ -122,10 +122,12 @@ class Emitter:
 
     def _activation(self, kind: pointwise.ActivationKind, x: str) -> str:
         emit, number = self.file.emit, self.file.number
-        # The operator set has no GELU, so it is spelled out.
+        # The operator set has no GELU or Mish, so they are spelled out.
         match kind:
             case "sigmoid" | "tanh" | "elu" | "exp" | "sqrt" | "reciprocal":
                 return emit(kind.title(), x)
+            case "mish":
+                return emit("Mul", x, emit("Tanh", emit("Softplus", x)))
             case "gelu":
                 gate = emit("Erf", emit("Div", x, number(math.sqrt(2))))
             case "gelu_tanh":

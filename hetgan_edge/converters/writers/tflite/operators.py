@@ -149,6 +149,8 @@ class Emitter:
                 return kind.upper(), None
             case "gelu" | "gelu_tanh":
                 return "GELU", schema.GeluOptionsT(kind == "gelu_tanh")
+            case "mish":
+                raise AssertionError("it is not legalised")
             case "reciprocal":
                 inputs.insert(0, self.file.constant(np.ones(1, np.float32)))
                 return "DIV", schema.DivOptionsT()

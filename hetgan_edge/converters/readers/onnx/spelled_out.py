@@ -1,4 +1,4 @@
-"""Recognising GELU where it is spelled out, by the function that the spelling computes."""
+"""Recognising GELU and Mish where they are spelled out, by the function that is computed."""
 
 import math
 from collections.abc import Callable
@@ -23,14 +23,18 @@ STEPS: dict[str, Callable[..., Constant]] = {
     "Neg": np.negative,
     "Erf": _erf,
     "Tanh": np.tanh,
+    "Exp": np.exp,
+    "Log": np.log,
+    "Softplus": lambda x: np.logaddexp(x, 0),
 }
-GELUS: dict[ActivationKind, Constant] = {
+ACTIVATIONS: dict[ActivationKind, Constant] = {
     "gelu": POINTS * (1 + _erf(POINTS / math.sqrt(2))) / 2,
     "gelu_tanh": POINTS * (1 + np.tanh((2 / math.pi) ** 0.5 * (POINTS + 0.044715 * POINTS**3))) / 2,
+    "mish": POINTS * np.tanh(np.logaddexp(POINTS, 0)),
 }
 
 
-class GeluFinder:
+class ActivationFinder:
     """For each value, keeps what it would be at `POINTS` of each value that alone decides it."""
 
     def __init__(self) -> None:
@@ -39,7 +43,7 @@ class GeluFinder:
     def follow(
         self, node: onnx.NodeProto, inputs: list[Any]
     ) -> tuple[str, ActivationKind, float] | None:
-        """If `node` completes a GELU: the value that it is of, which kind, and a factor on it."""
+        """If `node` completes one: the value that it is of, which kind, and a factor on it."""
         constants = [value for value in inputs if isinstance(value, np.ndarray)]
         if node.op_type not in STEPS or any(value.size != 1 for value in constants):
             return None
@@ -55,8 +59,8 @@ class GeluFinder:
                 operands = (curves[n][root] if n in curves else value.item() for n, value in pairs)
                 found[root] = STEPS[node.op_type](*operands)
         for root, samples in found.items():
-            factor = float(samples[-1] / POINTS[-1])
-            for kind, gelu in GELUS.items():
-                if factor and np.allclose(samples / factor, gelu, rtol=0, atol=2e-5):
+            for kind, activation in ACTIVATIONS.items():
+                factor = float(samples[-1] / activation[-1])
+                if factor and np.allclose(samples / factor, activation, rtol=0, atol=2e-5):
                     return root, kind, factor
         return None
