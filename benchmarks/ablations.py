@@ -35,6 +35,8 @@ STAGE_TWO = TUNE | {
 }
 SCRATCH = {"steps": 400, "batch": 6, "patch": 40, "rate": 1e-2, "freeze_norm_after": 0.8}
 KODAK_CROP = 256
+# The part of each sample photo that the picture shows.
+SHOWN = slice(20, 116), slice(60, 156)
 SEEDS = (0, 1, 2)
 
 # What a row says, the run that it is about, and the run that this is compared with.
@@ -108,7 +110,7 @@ def draw_crops(columns: dict[str, list[Pixels]], path: Path) -> None:
     ):
         axes[0].set_title(title)
         for axis, crop in zip(axes, crops, strict=True):
-            axis.imshow(crop[20:116, 60:156], interpolation="nearest")
+            axis.imshow(crop[SHOWN], interpolation="nearest")
             axis.set_axis_off()
     figure.savefig(path, dpi=110, pil_kwargs={"quality": 92, "subsampling": 0})
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from detail import detail_kept
 from scoring import mean_psnr, noisy_cases
 
 import hetgan_edge
@@ -33,12 +33,6 @@ ALTERED = {
     "zoomed three times": partial(zoomed, 3),
     "softened": partial(softened, softness=1, amount=1.5, radius=1.5),
 }
-
-
-def detail_kept(clean: Pixels, output: Pixels) -> float:
-    """The slope of the output's fine luma on the clean image's."""
-    ours, theirs = (luma - gaussian_filter(luma, 1.5) for luma in (output.mean(2), clean.mean(2)))
-    return float((ours * theirs).sum() / np.square(theirs).sum())
 
 
 def figures(data: Path, name: str) -> Iterator[str]:

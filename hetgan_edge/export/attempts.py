@@ -72,7 +72,7 @@ class Attempt:
         export, setting = self.export, self.export.card.setting
         if not self.failures:
             passed = "Passed. " * bool(self.checks)
-            first = f"{passed}Wrote {export.file_name('tflite')} and .onnx, as {setting}."
+            first = f"{passed}Wrote {export.file_name(' and .'.join(FORMATS))}, as {setting}."
         else:
             first = f"Failed. No model was written, because {self._reason()}."
         costs = held_to(self.checks) or ungated_cost(self.evaluation)
@@ -152,9 +152,8 @@ class Judge:
         )
 
     def _failures(self, parts: Sequence[Evaluation]) -> list[str]:
-        return [*shortfalls(parts).values()] * self.request.must_gain + self.request.gate.failures(
-            parts
-        )
+        request = self.request
+        return [*shortfalls(parts).values()] * request.must_gain + request.gate.failures(parts)
 
 
 def try_settings(exporter: Exporter, judge: Judge) -> Attempt:

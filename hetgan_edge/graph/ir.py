@@ -37,7 +37,7 @@ UNCLAMPED: Clamp = (-math.inf, math.inf)
 RELU: Clamp = (0.0, math.inf)
 
 PIXEL_QPARAMS = QParams(float(np.float32(1 / 255)), -128)
-# Grids of 16 bits are symmetric, as TFLite requires. The first holds 8-bit pixels exactly.
+# Types of 16 bits are symmetric, as TFLite requires. The first holds 8-bit pixels exactly.
 WIDE_PIXEL_QPARAMS = QParams(PIXEL_QPARAMS.scale / 128, 0, 16)
 WIDE_UNIT_QPARAMS = QParams(2.0**-15, 0, 16)
 

@@ -19,7 +19,7 @@ MOST_EXTRA_WORK = 0.03
 
 
 def duplicate_channels(graph: ir.Graph, observed: dict[str, Observed]) -> ir.Graph | None:
-    """`graph`, which has grids and float weights, with copies; None if they would slow it."""
+    """`graph`, which has qparams and float weights, with copies; None if they would slow it."""
     allowed = (1 + MOST_EXTRA_WORK) * macs_per_pixel(graph)
     forms = (_with_duplicates(graph, observed, count) for count in COUNTS)
     return next((form for form in forms if form and macs_per_pixel(form) <= allowed), None)

@@ -1,6 +1,6 @@
 """One scale for each residual stream and all that is added to it, so that its sums do not round.
 
-Requires grids and float weights.
+Requires qparams and float weights.
 """
 
 from dataclasses import replace

@@ -3,7 +3,7 @@
 The network learns to spread its signal over channels, so that their rounding averages out. Each
 channel also learns a gain, and so where clipping starts to cost it more than rounding.
 
-Requires grids and float weights, and keeps both so.
+Requires qparams and float weights, and keeps both so.
 """
 
 from dataclasses import replace

@@ -58,7 +58,7 @@ def with_integer_nodes(graph: ir.Graph, names: Collection[str]) -> ir.Graph:
 
 
 def range_candidates(graph: ir.Graph, observed: dict[str, Observed]) -> list[ir.Graph]:
-    """`graph` with grids: equalised or not, and clipped more or less. Weights stay float.
+    """`graph` with qparams: equalised or not, and clipped more or less. Weights stay float.
 
     Equalisation fills each channel's range with what it was seen to hold, which other colours may
     pass. So that form is also tried with room to spare.

@@ -109,7 +109,7 @@ class _Student:
 def train_quantized(
     graph: ir.Graph, fixed: dict[str, ir.QParams], batches: Batches, progress: Progress = silent
 ) -> ir.Graph:
-    """`graph` after training on `batches`. `fixed` grids do not move."""
+    """`graph` after training on `batches`. `fixed` qparams do not move."""
     student, steps = _Student(graph, fixed), steps_for(graph, STEPS)
 
     def before_step(done: float) -> None:

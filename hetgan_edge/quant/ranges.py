@@ -41,7 +41,7 @@ def bounded(node: ir.Node) -> bool:
 
 
 def fixed_qparams(graph: ir.Graph, observed: dict[str, Observed]) -> dict[str, ir.QParams]:
-    """The grids that are not free to choose."""
+    """The qparams that are not free to choose."""
     fixed = {node.output: node.form.output for node in graph.nodes if node.form.output}
     if graph.deep:
         return fixed
@@ -128,7 +128,7 @@ def qparams_spanning(
 
 
 def widened(graph: ir.Graph, fixed: dict[str, ir.QParams], factor: float) -> ir.Graph:
-    """`graph` with wider grids, but for those that a clamp or the input's own range bounds."""
+    """`graph` with wider qparams, but for those that a clamp or the input's own range bounds."""
     owners = qparams_owners(graph, fixed)
     bound = (n for n in graph.nodes if bounded(n) or graph.inputs.keys() & set(n.inputs))
     kept = {*fixed, *(owners[node.output] for node in bound)}

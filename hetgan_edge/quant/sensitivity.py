@@ -6,7 +6,7 @@ from hetgan_edge.quant.ptq import HeldOut, with_integer_nodes
 
 
 def sensitivities(graph: Graph, held_out: HeldOut, progress: Progress = silent) -> dict[str, float]:
-    """For each node of a float `graph` with grids: the output's squared error, in levels.
+    """For each node of a float `graph` with qparams: the output's squared error, in levels.
 
     Weights stay float, since compensated rounding removes most of their error. The last node is
     left out: it rounds to 8-bit pixels, as a float model's user does too.

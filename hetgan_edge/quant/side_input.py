@@ -5,7 +5,7 @@ features, so their rounding and clipping reach the output at full strength. Much
 follows linearly from the image, which int8 holds exactly. Refitted to both, the convolution takes
 that part from the image, as a Wiener filter with side information would.
 
-Requires grids and float weights.
+Requires qparams and float weights.
 """
 
 from dataclasses import replace

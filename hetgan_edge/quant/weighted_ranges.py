@@ -102,7 +102,7 @@ def fit_ranges(
     histograms: dict[str, Histogram],
     caution: float,
 ) -> ir.Graph:
-    """`graph` with grids and gains. A clipping error counts `caution` times as much as rounding.
+    """`graph` with qparams and gains. A clipping error counts `caution` times as much as rounding.
 
     That stands for what the diagonal leaves out: neighbours clip together, and their errors add.
     """

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 import skimage.data
 import torch
-from scipy.ndimage import gaussian_filter
 
 import hetgan_edge
+from benchmarks.detail import detail_kept
 from hetgan_edge.cards import FileCard
 from hetgan_edge.data.graphics import graphic
 from hetgan_edge.data.noise import CameraNoise, GaussianNoise
@@ -143,8 +143,7 @@ def test_the_default_keeps_part_of_a_texture_as_faint_as_the_noise():
         for colour in (0.55, 0.4, 0.25), (0.3, 0.35, 0.5):
             clean = (shading[..., None] * colour).astype(np.float32)
             output = int8("edge-photo")(from_float(noise.add(clean, rng), np.uint8)) / 255
-            wanted, got = (x.mean(2) - gaussian_filter(x.mean(2), 1.5) for x in (clean, output))
-            kept.append((wanted * got).sum() / np.square(wanted).sum())
+            kept.append(detail_kept(clean, output))
     assert np.mean(kept) > 0.42, kept
 
 
