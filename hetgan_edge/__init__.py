@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from hetgan_edge.api.denoise import open_denoiser as open_denoiser
     from hetgan_edge.api.distill import distill as distill
     from hetgan_edge.api.inspect import inspect as inspect
+    from hetgan_edge.api.prepare_qat import prepare_qat as prepare_qat
+    from hetgan_edge.api.save_network import save_network as save_network
     from hetgan_edge.api.train import train as train
     from hetgan_edge.api.validate import assert_quality as assert_quality
     from hetgan_edge.api.validate import validate as validate
@@ -38,6 +40,8 @@ _HOMES = {
     "list_models": "models.catalogue",
     "load_network": "models.weights",
     "open_denoiser": "api.denoise",
+    "prepare_qat": "api.prepare_qat",
+    "save_network": "api.save_network",
     "score": "validation.scores",
     "train": "api.train",
     "validate": "api.validate",

@@ -85,7 +85,18 @@ class EdgeLayout(Record):
         return 1 << len(self.widths)
 
 
-Layout = Annotated[HetGANLayout | DenseLayout | EdgeLayout, Field(discriminator="family")]
+class OwnLayout(Record):
+    """A user's class. Its `name` is only for people to read: nothing is ever imported by it."""
+
+    family: Literal["own"]
+    name: str
+    channels: Literal[1, 3]
+    stride: int = Field(ge=1, le=256)
+
+
+Layout = Annotated[
+    HetGANLayout | DenseLayout | EdgeLayout | OwnLayout, Field(discriminator="family")
+]
 
 
 class DataSet(Record):
@@ -166,6 +177,7 @@ class FileCard(Record):
     halo: int = Field(ge=0)
     receptive_radius: int = Field(ge=0)
     global_reach: bool = False
+    static: bool = False
     tiling_drop: float | None = None
     fill: Fill = "symmetric"
     macs_per_pixel: int = Field(ge=0)
@@ -190,11 +202,12 @@ class FileCard(Record):
 
     @model_serializer(mode="wrap")
     def _in_the_oldest_format_that_fits(self, serialise: SerializerFunctionWrapHandler) -> Any:
-        """Readers of format 1 may not know `signature`, `fill` and `tile_width`."""
+        """Readers of format 1 may not know `signature`, `static`, `fill` and `tile_width`."""
         fields = serialise(self)
-        if self.signature is None:
-            fields.pop("signature", None)
-        needs_2 = self.signature or self.tile_width or self.fill != "symmetric"
+        for key in ("signature", "static"):
+            if not getattr(self, key):
+                fields.pop(key, None)
+        needs_2 = self.signature or self.static or self.tile_width or self.fill != "symmetric"
         return fields | {"format": 2 if needs_2 else 1}
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, get_args
 
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
-from hetgan_edge.models.catalogue import locate
+from hetgan_edge.models.catalogue import class_reference, locate
 from hetgan_edge.outputs import as_path
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.signature import TaskName
@@ -34,7 +34,9 @@ def as_list(models: "Model | Sequence[Model]") -> list[Model]:
 
 def is_exported(model: Model) -> TypeGuard[str | Path]:
     """Whether `model` is a file that a runtime loads, rather than weights or a module."""
-    return isinstance(model, str | Path) and locate(model).suffix.lower() != ".safetensors"
+    if not isinstance(model, str | Path) or class_reference(model):
+        return False
+    return locate(model).suffix.lower() != ".safetensors"
 
 
 def setting_of(engine: Engine) -> str:

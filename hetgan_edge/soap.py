@@ -52,8 +52,8 @@ def _direction(gradient: Tensor, state: dict[str, Any], beta1: float, beta2: flo
 
 
 def _axes(kernel: Tensor) -> Tensor:
-    if kernel.ndim == 1:
-        return kernel
+    if kernel.ndim <= 1:
+        return kernel.flatten()
     joint = kernel[0].numel() <= LARGEST_JOINT_BASIS or kernel[0, 0].numel() == 1
     return kernel.flatten(1 if joint else 2)
 

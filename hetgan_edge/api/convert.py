@@ -1,20 +1,26 @@
 """`convert`: a float model to `.tflite` and `.onnx` files, with a measure of what that cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hetgan_edge.cards import FileCard
+from hetgan_edge.converters.readers.outputs import Pick
+from hetgan_edge.converters.readers.torch.weights import Arguments
+from hetgan_edge.data.iterables import Dataset, as_files
 from hetgan_edge.defaults import DEFAULT_MODEL
+from hetgan_edge.errors import InputError
 from hetgan_edge.export.advice import advice, npu_notes
 from hetgan_edge.export.attempts import Attempt, Judge, try_settings
 from hetgan_edge.export.data import NO_REFERENCES, Data, open_data
 from hetgan_edge.export.destination import Destination
 from hetgan_edge.export.exporter import Exporter
+from hetgan_edge.export.prepared import Prepared
 from hetgan_edge.export.recognition import Subject, recognise
 from hetgan_edge.export.request import ByChannel, Range, Request, declared_by
+from hetgan_edge.export.seams import Halo
 from hetgan_edge.export.sensitive_layers import sensitive_layers
-from hetgan_edge.export.source import open_source
+from hetgan_edge.export.source import Reading, open_source
 from hetgan_edge.options import Model, Sigma, check_paths
 from hetgan_edge.preprocessing import Prediction
 from hetgan_edge.progress import Progress, silent
@@ -40,6 +46,9 @@ def convert(
     precision: str = "fp32",
     output: str | Path = "exported",
     *,
+    weights: str | Path | None = None,
+    arg: Arguments = (),
+    pick: Pick | None = None,
     name: str | None = None,
     task: TaskName | None = None,
     value_range: Range | None = None,
@@ -49,8 +58,8 @@ def convert(
     ycbcr: bool | None = None,
     predicts: Prediction | None = None,
     bgr: bool | None = None,
-    calib: str | Path | None = None,
-    val: str | Path | None = None,
+    calib: Dataset | None = None,
+    val: Dataset | None = None,
     sigma: Sigma | None = None,
     max_drop: float | None = None,
     min_agreement: float | None = None,
@@ -60,7 +69,7 @@ def convert(
     clean_targets: bool = False,
     target: str | None = None,
     tile: int | str | None = None,
-    halo: int | None = None,
+    halo: Halo = None,
     keep_transposed: bool = False,
     android: str | Path | None = None,
     web: str | Path | None = None,
@@ -70,6 +79,8 @@ def convert(
 
     `report.html` and `report.json` there are copies of the latest run's report.
 
+    `model` may be `net.py:Class`, built with the keywords in `arg` and given `weights`.
+    `pick` names the picture among several outputs, or gives its place.
     `precision` is a setting's name, or `int8`: PTQ, then QAT, then (if `allow_mixed`) mixed
     precision, stopping at the first that passes the gate. That is set by `max_drop` (0.1 dB unless
     given) and `min_agreement`, the least PSNR against float's output.
@@ -78,12 +89,13 @@ def convert(
     The layers that `keep_float` names, and those inside them, are not quantized.
     With `clean_targets`, QAT learns from `calib`'s clean images instead of the float model.
     With `target`, the files are written for that back end, whose compiler must take them whole.
-    `tile` is the static file's side, or `WIDTHxHEIGHT`. `halo` may narrow the tiles' overlap.
+    `tile` is the static file's side, or `WIDTHxHEIGHT`. `halo` is the tiles' overlap, or `exact`.
+    `calib` and `val` may be iterables of arrays. A `model` from `prepare_qat` keeps its integers.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
     With `android`, the three files also go into that project's assets.
     With `web`, that folder gets a page that runs the model in a browser.
     """
-    check_paths(output=output, calib=calib, val=val, android=android, web=web)
+    check_paths(weights=weights, output=output, android=android, web=web)
     preprocessing = {"range": value_range, "output_range": output_range, "mean": mean, "std": std}
     preprocessing |= {"ycbcr": ycbcr, "bgr": bgr, "predicts": predicts}
     request = Request(
@@ -100,21 +112,37 @@ def convert(
         tile=tile,
         halo=halo,
         keep_transposed=keep_transposed,
+        trained=isinstance(model, Prepared),
     )
     destination = Destination.open(Path(output), precision, name, android, web)
-    data = open_data(calib, val, sigma is not None, clean_targets)
+    how = Reading.at(tile, weights, arg, pick)
+    with as_files(calib, "calib") as calib_path, as_files(val, "val") as val_path:
+        data = open_data(calib_path, val_path, sigma is not None, clean_targets)
+        return _convert(model, how, request, data, destination, progress)
 
-    subject = _read(model, request, data, destination, progress)
+
+def _convert(
+    model: Model,
+    how: Reading,
+    request: Request,
+    data: Data,
+    destination: Destination,
+    progress: Progress,
+) -> ConvertResult:
+    subject = _read(model, how, request, data, destination, progress)
     exporter = Exporter(
         subject,
         data.calibration,
-        tile,
-        halo,
-        clean_targets,
+        request.tile,
+        request.halo,
+        request.clean_targets,
         progress,
         request.keep_float,
         request.target,
+        model if isinstance(model, Prepared) else None,
     )
+    if request.halo == "exact" and exporter.geometry.global_reach:
+        raise InputError(f"{subject.source.name}: looks at the whole image, so no halo is exact")
     judge = Judge.of(exporter, data.images, request, destination.folder, progress)
     last = try_settings(exporter, judge)
     report = _report(last, exporter, judge, data, destination)
@@ -123,16 +151,25 @@ def convert(
 
 
 def _read(
-    model: Model, request: Request, data: Data, destination: Destination, progress: Progress
+    model: Model,
+    how: Reading,
+    request: Request,
+    data: Data,
+    destination: Destination,
+    progress: Progress,
 ) -> Subject:
     """The model and its task, refused unless they suit the data and where the files are to go."""
     progress("Reading the model", 0.0)
-    source = destination.named(open_source(model))
-    subject = recognise(
-        source, request.declared, *data.sets, gated=request.is_judged, must_gain=request.must_gain
-    )
+    if isinstance(model, Prepared):
+        model.check(request, bool(how.weights or how.arguments or how.pick))
+        subject = model.origin.subject
+        subject = replace(subject, source=destination.named(subject.source))
+    else:
+        source = destination.named(open_source(model, how))
+        gates = {"gated": request.is_judged, "must_gain": request.must_gain}
+        subject = recognise(source, request.declared, *data.sets, **gates)
     destination.check(subject.source)
-    data.require_fit(subject.task, source.name, request.quantized)
+    data.require_fit(subject.task, subject.source.name, request.quantized and not request.trained)
     if request.declared.noise:
         data.refuse_sigma()
     return subject
@@ -151,7 +188,7 @@ def _report(
         *source.notes,
         *exporter.subject.notes,
         *exporter.tiling_notes(),
-        *data.notes(request, quantized=bool(export.card.calibrated_on)),
+        *data.notes(request, quantized=bool(export.card.calibrated_on) and not request.trained),
         *[NO_REFERENCES] * (not last.evaluation.parts[0].has_clean),
         *advice(exporter, last, judge),
         *last.on_target.notes(export, destination.folder, failed),
@@ -162,7 +199,9 @@ def _report(
         last.verdict(),
         notes,
         last.failures + (destination.left_over(source) if failed else []),
-        {source.name: sensitive_layers(exporter)} if export.graph.qparams else {},
+        {source.name: sensitive_layers(exporter)}
+        if export.graph.qparams and not request.trained
+        else {},
         last.on_target.summary,
         last.checks,
     )

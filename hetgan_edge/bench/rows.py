@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hetgan_edge.bench.layers import LayerCost
 from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.targets.tiles import Tiling
@@ -12,12 +13,16 @@ DEFAULT_TILE = 256
 
 @dataclass(frozen=True)
 class Timed:
-    """A file to time. Rows with one `family` are compared with that family's `fp32` row."""
+    """A file to time. Rows with one `family` are compared with that family's `fp32` row.
+
+    `asked` is the user's side for the tile.
+    """
 
     denoiser: Denoiser
     setting: str
     family: str
     note: str | None = None
+    asked: int | None = None
 
     @property
     def suffix(self) -> str:
@@ -28,7 +33,8 @@ class Timed:
         """The tile's side wherever the file leaves it open."""
         engine = self.denoiser.engine
         open_side = max(DEFAULT_TILE, 4 * engine.geometry.halo)
-        return engine.card.tile if engine.card else round_up(open_side, engine.geometry.stride)
+        usual = engine.card.tile if engine.card else round_up(open_side, engine.geometry.stride)
+        return self.asked or usual
 
     @property
     def tile(self) -> tuple[int, int]:
@@ -81,6 +87,7 @@ class BenchRow(Timing):
     seconds_12mp: float | None
     speedup: float | None
     note: str | None
+    layers: list[LayerCost] | None = None
 
 
 def make_rows(timings: list[tuple[Timed, Timing]]) -> list[BenchRow]:
@@ -89,7 +96,7 @@ def make_rows(timings: list[tuple[Timed, Timing]]) -> list[BenchRow]:
         return typical and typical * 1e6 / (subject.tile[0] * subject.tile[1])
 
     def key(subject: Timed, timing: Timing) -> tuple[object, ...]:
-        return subject.family, subject.suffix, timing.backend, timing.threads
+        return subject.family, subject.suffix, subject.asked, timing.backend, timing.threads
 
     floats = {key(*pair): rate(*pair) for pair in timings if pair[0].setting == "fp32"}
     rows = []

@@ -41,6 +41,12 @@ def bench(
         typer.Option(help="May be repeated. [default: all cores; 1, 2 and 4 on adb]"),
     ] = None,
     runs: Annotated[int, typer.Option(help="Timed runs of one tile.")] = 10,
+    tile: Annotated[
+        str | None, typer.Option(metavar="N,N", help="Sides to compare. [default: the file's]")
+    ] = None,
+    layers: Annotated[
+        bool, typer.Option("--layers", help="List each layer's share of the MACs and the time.")
+    ] = False,
     binary: Annotated[
         Path | None, typer.Option(help="adb: benchmark_model or onnxruntime_perf_test.")
     ] = None,
@@ -85,3 +91,10 @@ def _say_rows(rows: list["BenchRow"]) -> None:
         if any(vars(row)[key] is not None for row in rows)
     ]
     say_table(list(zip(*columns, strict=True)), left=2)
+    for row in (row for row in rows if row.layers):
+        say(f"\n{row.file} at {row.tile[1]}x{row.tile[0]}, each layer alone on one thread:")
+        cells = [
+            (x.name, " ".join(x.operators), f"{x.macs:.1%}", f"{x.time:.1%}", f"{x.ms:.2f}")
+            for x in row.layers or ()
+        ]
+        say_table([("layer", "operators", "MACs", "time", "ms"), *cells], left=2)

@@ -6,6 +6,7 @@ import typer
 import hetgan_edge
 from hetgan_edge.cli.options import (
     AllowWorse,
+    ClassArguments,
     JsonFlag,
     MinAgreement,
     Sigma,
@@ -20,7 +21,7 @@ def convert(
     model: Annotated[
         str,
         typer.Argument(
-            help="A bundled name, a checkpoint, or a float ONNX, TFLite, .pt2 or Keras model."
+            help="A bundled name, a checkpoint, net.py:Class, or ONNX, TFLite, .pt2 or Keras."
         ),
     ] = DEFAULT_MODEL,
     int8: Annotated[
@@ -33,6 +34,14 @@ def convert(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")] = Path(
         "exported"
     ),
+    weights: Annotated[
+        Path | None, typer.Option(help="A .pth or .safetensors file for net.py:Class.")
+    ] = None,
+    arg: ClassArguments = None,
+    pick: Annotated[
+        str | None,
+        typer.Option(metavar="OUTPUT", help="The picture among several outputs, by name or place."),
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="What to call the files. [default: the model's name]")
     ] = None,
@@ -110,8 +119,10 @@ def convert(
         typer.Option(metavar="N|WxH", help="The static file's size. [default: by the halo]"),
     ] = None,
     halo: Annotated[
-        int | None,
-        typer.Option(help="A narrower overlap of tiles, at a measured cost. [default: exact]"),
+        str | None,
+        typer.Option(
+            metavar="N|exact", help="The tiles' overlap. [default: exact, unless wasteful]"
+        ),
     ] = None,
     keep_transposed: Annotated[
         bool,
@@ -133,6 +144,7 @@ def convert(
     if len(chosen) > 1:
         raise hetgan_edge.InputError("choose one of --int8, --fp16 and --setting")
     options["precision"] = chosen[0] if chosen else None
+    options["halo"] = int(halo) if halo and halo.removeprefix("-").isdecimal() else halo
     result = call(hetgan_edge.convert, options, "int8", "fp16", "setting")
     if as_json:
         say_json(result.report.as_json() | {"card": result.card, "files": result.files})

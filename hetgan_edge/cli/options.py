@@ -32,6 +32,10 @@ MinAgreement = Annotated[
         help="The least PSNR against float's output. [default: 42, where a drop shows too little]",
     ),
 ]
+ClassArguments = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="An argument for net.py:Class. May be repeated."),
+]
 Threads = Annotated[int | None, typer.Option(help="[default: all cores]")]
 
 MODEL_HELP = "A bundled name, a checkpoint, or an .onnx or .tflite file."

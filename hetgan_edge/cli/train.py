@@ -7,6 +7,7 @@ import typer
 import hetgan_edge
 from hetgan_edge.cli.options import (
     AllowNoisy,
+    ClassArguments,
     JsonFlag,
     MoreData,
     Resume,
@@ -25,6 +26,11 @@ def train(
     ],
     output: RunFolder,
     more_data: MoreData = None,
+    network: Annotated[
+        str | None,
+        typer.Option(metavar="net.py:Class", help="Train your own network, not the recipe's."),
+    ] = None,
+    arg: ClassArguments = None,
     minutes: Annotated[
         float | None, typer.Option(help="Fit the whole schedule into this time.")
     ] = None,

@@ -21,13 +21,14 @@ MOST_LAYERS = 4
 
 def advice(exporter: Exporter, last: Attempt, judge: Judge) -> list[str]:
     """On the `last` setting that was tried."""
-    request, tries_several = judge.request, judge.request.precision == "int8"
+    request, tries_several = judge.request, len(judge.request.settings) > 1
     lines = [] if request.must_gain or judge.objection else last.shortfalls[:1]
     if last.must_gain and not last.float_gains:
         lines += [] if judge.objection else [exporter.subject.finding.ways_out]
     elif last.over_budget and not last.on_target.refused:
         may_mix = tries_several and not (request.allow_mixed or request.integer_only)
-        lines.append(_missed(last, request.gate, may_mix))
+        hint = "more training" if request.trained else "--calib" + " or --allow-mixed" * may_mix
+        lines.append(_missed(last, request.gate, hint))
         if tries_several and not (last.hopeless or request.integer_only):
             lines += _remedies(exporter, last, judge)
     elif tries_several and not last.failures:
@@ -48,10 +49,10 @@ def _met(attempt: Attempt) -> str:
     )
 
 
-def _missed(attempt: Attempt, gate: Gate, may_mix: bool) -> str:
+def _missed(attempt: Attempt, gate: Gate, hint: str) -> str:
     """What to try, and the limits under which the last setting would pass."""
     card = attempt.export.card
-    cause, hint = "No setting met the budget", "--calib" + " or --allow-mixed" * may_mix
+    cause = "No setting met the budget"
     if attempt.hopeless:
         cause, hint = "Its tiles miss the budget even in float", "a wider --halo"
     if attempt.hopeless and card.global_reach:
@@ -84,8 +85,8 @@ def npu_notes(export: Export) -> list[str]:
         notes.append("It uses depth-to-space for speed. If your NPU lacks that: --keep-transposed.")
     if kept := sum(node.keep_float for node in graph.nodes):
         notes.append(
-            f"{kept} of {len(graph.nodes)} operators stay float (normalisations, divisions, "
-            "--keep-float layers and a last sum with RAW), which NPUs may refuse."
+            f"{kept} of {len(graph.nodes)} operators stay float (normalisations, attention, "
+            "divisions, --keep-float layers and a last sum with RAW), which NPUs may refuse."
         )
     return notes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
-from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.graph.geometry import measure_geometry, usable_size
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.ops.windows import NUMPY_FILLS
 from hetgan_edge.images.pixels import Floats
@@ -68,7 +68,7 @@ def run_at_any_size(graph: Graph, image: Floats) -> Floats:
     stride, size = measure_geometry(graph).stride, image.shape[:2]
     height, width = (round_up(side, stride) for side in size)
     if not graph.sizes((height, width)):
-        height, width = (usable_side(graph, side) for side in size)
+        height, width = usable_size(graph, (size[0], size[1]))
     amounts = (0, height - size[0]), (0, width - size[1]), (0, 0)
     output = as_images(run(graph, as_batch(np.pad(image, amounts, NUMPY_FILLS[graph.fill])[None])))[
         0
@@ -78,16 +78,21 @@ def run_at_any_size(graph: Graph, image: Floats) -> Floats:
 
 def gives(graph: Graph, image: Floats, expected: Floats, source: object) -> bool:
     size, scale = image.shape[:2], graph.signature.scale
-    if expected.shape[:2] != (size[0] * scale, size[1] * scale):
+    lost = np.multiply(size, scale) - expected.shape[:2]
+    if lost[0] != lost[1] or lost[0] < 0 or lost[0] % 2:
         raise InputError(f"{source}: turns {image.shape} into {expected.shape}, not an image")
     if not np.isfinite(expected).all():
         raise InputError(f"{source}: gives NaN or infinite pixels")
-    error = np.abs(run_at_any_size(graph, image) - expected).max()
+    # The graph extends the image by any border that the model loses.
+    inside = tuple(slice(lost[0] // 2, lost[0] // 2 + side) for side in expected.shape[:2])
+    error = np.abs(run_at_any_size(graph, image)[inside] - expected).max()
     return bool(error <= TOLERANCE * max(1, np.abs(expected).max()))
 
 
 def _sizes(graph: Graph, size: Size) -> tuple[Pair, Pair]:
     """One size that the stride divides, and one of odd sides."""
-    height, width = usable_side(graph, 64), usable_side(graph, 96)
+    if graph.size:
+        return graph.size, graph.size
+    height, width = usable_size(graph, (64, 96))
     odd = height + 5 | 1, width + 3 | 1
     return (size[0] or height, size[1] or width), (size[0] or odd[0], size[1] or odd[1])

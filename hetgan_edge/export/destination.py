@@ -60,11 +60,12 @@ class Destination:
         return source
 
     def check(self, source: Source) -> None:
-        if (self.assets or self.page) and not source.graph.signature.is_plain:
+        graph = source.graph
+        if (self.assets or self.page) and (graph.general or not graph.signature.is_plain):
             app, flag = ("Android library", "--android") if self.assets else ("page", "--web")
+            kind = "holds at only one size" if graph.general else f"maps {graph.signature}"
             raise InputError(
-                f"{source.name}: maps {source.graph.signature}, but the {app} runs only a plain "
-                f"denoiser; leave {flag} out"
+                f"{source.name}: {kind}, but the {app} runs only a plain denoiser; leave {flag} out"
             )
 
     def write(self, attempt: Attempt, report: Report, source: Source) -> list[Path]:

@@ -40,16 +40,17 @@ class Export:
     def file_name(self, suffix: str) -> str:
         return f"{self.card.name}.{self.card.precision}.{suffix}"
 
-    def contents(self, suffix: str) -> bytes:
+    def contents(self, suffix: str, named: bool = False) -> bytes:
+        """Tensors bear their layers' names if `named`, or for a target's compiler to quote."""
         if suffix == "json":
             return (self.card.model_dump_json(indent=2) + "\n").encode()
         card, static = self.card, "free sizes" in _back_end(suffix, self.target).lacks
         return FORMATS[suffix].write(
             self.legalised(suffix),
-            card.tile_size if static else None,
+            card.tile_size if static or self.graph.size else None,
             {CARD_KEY: card.model_dump_json()},
             SETTINGS[card.setting].weights == "float16",
-            card.target is not None,
+            named or card.target is not None,
         )
 
     def files(self, folder: Path) -> dict[Path, bytes]:

@@ -75,4 +75,5 @@ def as_it_is(source: Source, noise: Noise | None = None) -> Subject:
 
 
 def _model(graph: Graph) -> Model:
-    return Model(lambda image: run_at_any_size(graph, image), graph.signature)
+    largest_side = min(graph.size) if graph.size else None
+    return Model(lambda image: run_at_any_size(graph, image), graph.signature, largest_side)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any, TypeAlias
 
 from hetgan_edge.errors import InputError
+from hetgan_edge.export.seams import Halo
 from hetgan_edge.options import Sigma, check_decibels, check_task, given_noise
 from hetgan_edge.preprocessing import FLAGS, Preprocessing
 from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
@@ -34,6 +36,8 @@ def declared_by(
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """If `trained`, the model comes with its integers, so there is only one setting to try."""
+
     precision: str
     declared: Declared
     max_drop: float | None
@@ -45,8 +49,9 @@ class Request:
     has_calib: bool
     target_name: str | None
     tile: int | str | None
-    halo: int | None
+    halo: Halo
     keep_transposed: bool
+    trained: bool = False
 
     def __post_init__(self) -> None:
         first = self.settings[0]
@@ -54,6 +59,8 @@ class Request:
             raise InputError("--clean-targets needs --calib, and --int8 or --setting int8-qat")
         if self.keep_float and not self.quantized:
             raise InputError("--keep-float goes with --int8 or an int8 setting")
+        if self.halo not in (None, "exact") and not isinstance(self.halo, Integral):
+            raise InputError(f"--halo must be a number of pixels, or exact, not {self.halo!r}")
         check_decibels(max_drop=self.max_drop, min_agreement=self.min_agreement)
         if self.integer_only and (first.activations == "none" or first.activation_bits > 8):
             raise InputError(
@@ -64,6 +71,8 @@ class Request:
     @cached_property
     def settings(self) -> list[Setting]:
         """Those to try, in turn."""
+        if self.precision == "int8" and self.trained:
+            return [SETTINGS["int8-qat"]]
         if self.precision == "int8":
             names = ("int8-ptq", "int8-qat", "int8-mixed")[: 2 + self.allow_mixed]
             return [SETTINGS[name] for name in names]

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
+from hetgan_edge.graph.ops import general, lowered, pointwise, resampling, windows
 from hetgan_edge.separable import depthwise
 
 T = TypeVar("T")
@@ -80,17 +80,46 @@ def apply(op: ir.Op, inputs: Sequence[Tensor], image: Sequence[int]) -> Tensor:
             return blocks.reshape(n, h // b, w // b, -1).permute(0, 3, 1, 2)
         case resampling.Enlarge() | resampling.Stretch():
             return _bilinear(x, op.size([(h, w)], (image[0], image[1])), op.coordinates)
-        case resampling.Reduce(reduction, over):
-            axes = (2, 3) if over == "image" else (1,)
-            return x.mean(axes, True) if reduction == "mean" else x.amax(axes, True)
+        case resampling.Reduce(reduction):
+            return getattr(x, reduction.replace("max", "amax"))(op.axes(channels_last=False), True)
+        case pointwise.Softmax():
+            return x.softmax(1)
+        case general.Rearrange() | general.Gather() | general.MatMul() | general.Table():
+            size = op.size(
+                [(each.shape[2], each.shape[3]) for each in inputs], (image[0], image[1])
+            )
+            assert size
+            stored = (each.permute(0, 2, 3, 1) for each in inputs)
+            return _general(op, *stored).reshape(n, *size, -1).permute(0, 3, 1, 2)
         case lowered.Slice(axis, start, count):
             return x.narrow(axis % 3 + 1, start, count)
-        case lowered.Join(axis):
+        case general.Join(axis):
             return torch.cat(list(inputs), axis + 1)
         case lowered.Reshape(b):
             return x.permute(0, 2, 3, 1).reshape(n, h * b, w, -1).permute(0, 3, 1, 2)
         case _:
             assert_never(op)
+
+
+def _general(
+    op: general.Rearrange | general.Gather | general.MatMul | general.Table,
+    x: Tensor,
+    *rest: Tensor,
+) -> Tensor:
+    """On NHWC tensors. The values are in order, whatever their shape."""
+    match op:
+        case general.Rearrange():
+            x = x.reshape(len(x), *op.lengths)
+            for axis, (start, count) in enumerate(zip(op.starts, op.counts, strict=True), 1):
+                x = x if count < 0 else x.narrow(axis, start, count)
+            return x.permute(0, *(axis + 1 for axis in op.order))
+        case general.Gather():
+            return x.reshape(len(x), -1, op.run)[:, torch.as_tensor(op.indices, device=x.device)]
+        case general.MatMul():
+            return (x.mT if op.transposed else x) @ rest[0]
+        case general.Table():
+            values = torch.as_tensor(op.values, device=x.device)
+            return getattr(torch, op.kind)(x.reshape(len(x), *op.lengths), values)
 
 
 def _cropped(x: Tensor, before: ir.Pair, after: ir.Pair) -> Tensor:
@@ -99,7 +128,7 @@ def _cropped(x: Tensor, before: ir.Pair, after: ir.Pair) -> Tensor:
 
 def _activation(kind: pointwise.ActivationKind, x: Tensor) -> Tensor:
     match kind:
-        case "sigmoid" | "tanh" | "exp" | "sqrt" | "reciprocal":
+        case "sigmoid" | "tanh" | "exp" | "log" | "sin" | "cos" | "sqrt" | "reciprocal":
             return getattr(torch, kind)(x)
         case "elu" | "mish":
             return getattr(F, kind)(x)

@@ -69,6 +69,11 @@ def holds_at_any_size(graph: Graph) -> bool:
     return all(graph.sizes((n * stride, (n + 1) * stride)) for n in (4096, 4097))
 
 
+def usable_size(graph: Graph, least: Pair) -> Pair:
+    """Its only size, or else the smallest that has at least these sides."""
+    return graph.size or (usable_side(graph, least[0]), usable_side(graph, least[1]))
+
+
 def usable_side(graph: Graph, least: int) -> int:
     """The smallest square of at least this side at which the graph holds."""
     stride = measure_geometry(graph).stride

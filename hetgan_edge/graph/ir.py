@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hetgan_edge.graph.ops.general import General
 from hetgan_edge.graph.ops.lowered import Lowered
 from hetgan_edge.graph.ops.pointwise import Arithmetic, Pointwise
 from hetgan_edge.graph.ops.resampling import Resampling
@@ -25,7 +26,7 @@ __all__ = [
     "channel_map", "rewired",
 ]  # fmt: skip
 
-Op = Window | Pointwise | Resampling | Lowered
+Op = Window | Pointwise | Resampling | General | Lowered
 
 # What the files call a lone input, and their output.
 NOISY, DENOISED = "noisy", "denoised"
@@ -74,7 +75,8 @@ class Graph:
 
     `qparams` has an entry for each tensor that an integer node touches. With `pair_limit`, integer
     weights keep to `graph.saturation`. Whoever runs the graph pads the image's bottom and right
-    with `fill`, to a size that its stride and `multiple` divide.
+    with `fill`, to a size that its stride and `multiple` divide. General tensors may make
+    it hold at only one `size`.
     """
 
     inputs: Mapping[str, Input]
@@ -85,6 +87,7 @@ class Graph:
     pair_limit: bool = True
     multiple: int = 1
     fill: Fill = "symmetric"
+    size: Pair | None = None
 
     @property
     def image(self) -> str:
@@ -113,6 +116,11 @@ class Graph:
         """Whether the input and output are pixels: every node that may be is on 8 bits."""
         kinds = {node.integer for node in self.nodes if not node.keep_float}
         return not self.deep and kinds == {True} and self.qparams[self.image].bits == 8
+
+    @property
+    def general(self) -> bool:
+        """Whether it has tensors that are not images."""
+        return any(isinstance(node.op, General) for node in self.nodes)
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -146,6 +154,8 @@ class Graph:
 
     def sizes(self, image: Pair) -> dict[str, Pair] | None:
         """Each tensor's height and width, or None if the graph does not hold at this size."""
+        if self.size not in (None, image):
+            return None
         sizes = {name: (1, 1) if each.uniform else image for name, each in self.inputs.items()}
         for node in self.nodes:
             size = node.op.size([sizes[name] for name in node.inputs], image)

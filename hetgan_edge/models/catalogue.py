@@ -1,5 +1,6 @@
 """Finding a model by name or path, and reading its card, without importing torch."""
 
+import re
 from pathlib import Path
 
 from safetensors import safe_open
@@ -27,6 +28,12 @@ def bundled_int8(name: str) -> Path:
     return BUNDLED / f"{name}.int8.tflite"
 
 
+def class_reference(model: object) -> tuple[Path, str] | None:
+    """The file and the name in it, if `model` is `FILE.py:NAME`."""
+    found = isinstance(model, str | Path) and re.fullmatch(r"(.+\.py):(\w+)", str(model))
+    return (Path(found[1]), found[2]) if found else None
+
+
 def locate(model: str | Path, to_convert: bool = False) -> Path:
     """The weights of a bundled name, or else the model file that `model` names."""
     if is_bundled(model):
@@ -38,32 +45,30 @@ def locate(model: str | Path, to_convert: bool = False) -> Path:
             raise InputError(f"{model}: no such file, and not a bundled model ({names})")
         suffix = path.suffix.lower() if path.is_file() else ""
         is_source = suffix in SOURCE_SUFFIXES or (path / "saved_model.pb").is_file()
-    if suffix in PICKLE_SUFFIXES:
-        advice = from_python(f"torch.load({str(path)!r}, weights_only=True)")
-        raise InputError(f"{model}: is not loaded, since a pickle can run code. {advice}")
+    is_source = is_source or suffix in PICKLE_SUFFIXES
     if is_source and not to_convert:
         raise InputError(f"{model}: cannot be run as it is; convert it first")
     if not is_source and suffix not in SUFFIXES:
-        expected = ", ".join(SUFFIXES + SOURCE_SUFFIXES * to_convert)
+        expected = ", ".join(SUFFIXES + (".pth", *SOURCE_SUFFIXES) * to_convert)
         raise InputError(f"{model}: not a model file; expected {expected}")
     return path
 
 
-def from_python(weights: str) -> str:
-    """How to convert a state dict, which the expression `weights` gives."""
-    return (
-        "Weights alone do not say what the network is, so convert its module in Python: "
-        f"`model = YourNetwork(); model.load_state_dict({weights})`, "
-        "then `hetgan_edge.convert(model, 'int8')`"
-    )
+def has_card(path: Path) -> bool:
+    return path.suffix.lower() == ".safetensors" and CARD_KEY in _metadata(path)
+
+
+def _metadata(path: Path) -> dict[str, str]:
+    with blaming(path, "not a readable checkpoint"), safe_open(path, "numpy") as file:
+        return file.metadata() or {}
 
 
 def read_weights_card(path: Path) -> WeightsCard:
-    with blaming(path, "not a readable checkpoint"), safe_open(path, "numpy") as file:
-        metadata = file.metadata() or {}
-    if CARD_KEY not in metadata:
-        advice = from_python(f"safetensors.torch.load_file({str(path)!r})")
-        raise InputError(f"{path}: has no card, so `hetgan-edge train` did not write it. {advice}")
+    if CARD_KEY not in (metadata := _metadata(path)):
+        raise InputError(
+            f"{path}: has no card, so `hetgan-edge train` did not write it; convert it first, "
+            "with --weights and its class"
+        )
     return WeightsCard.parse(decode_card(metadata[CARD_KEY], path), path)
 
 

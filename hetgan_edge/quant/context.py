@@ -9,6 +9,7 @@ from torch import Tensor
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph import execute, ir
 from hetgan_edge.graph.geometry import measure_geometry, usable_side
+from hetgan_edge.images.pixels import Floats
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.descent import Batches
 from hetgan_edge.quant.observe import Observed, observe, outliers
@@ -33,8 +34,22 @@ def patches_for(
     graph: ir.Graph, calibration: Calibration, count: int, side: int, seed: int
 ) -> tuple[Tensor, Tensor]:
     """Noisy and clean, of at least this side, at a size that the graph takes."""
-    side = usable_side(graph, max(side, 4 * measure_geometry(graph).stride))
-    noisy, clean = map(as_batch, calibration.patches(count, side, seed))
+    if not graph.size:
+        side = usable_side(graph, max(side, 4 * measure_geometry(graph).stride))
+        noisy, clean = map(as_batch, calibration.patches(count, side, seed))
+        return noisy, clean
+    # A graph of one size gets mosaics, unless a value for the whole image goes with each patch.
+    side = max(graph.size) if any(each.uniform for each in graph.inputs.values()) else side
+    down, across = (-(-length // side) for length in graph.size)
+    tiles, (height, width) = -(-count // (down * across)), graph.size
+
+    def mosaics(patches: Floats) -> Tensor:
+        _, n, _, channels = patches.shape
+        rows = patches.reshape(tiles, down, across, n, n, channels).swapaxes(2, 3)
+        whole = rows.reshape(tiles, down * n, across * n, channels)
+        return as_batch(whole[:, : height * n // side, : width * n // side])
+
+    noisy, clean = map(mosaics, calibration.patches(tiles * down * across, side, seed))
     return noisy, clean
 
 

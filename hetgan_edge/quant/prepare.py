@@ -9,6 +9,7 @@ import numpy as np
 
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph import ir
+from hetgan_edge.graph.ops.general import Gather, Join, Rearrange
 from hetgan_edge.graph.ops.pointwise import Activation, Clip
 from hetgan_edge.graph.ops.resampling import Reduce
 from hetgan_edge.quant.ranges import SUMS, bounded
@@ -109,7 +110,7 @@ def _light(op: ir.Op) -> bool:
     """Whether it costs about one operation for each value."""
     if isinstance(op, ir.Conv):
         return op.per_pixel and op.weight.shape[1] == 1
-    return isinstance(op, ir.Arithmetic | Reduce)
+    return isinstance(op, ir.Arithmetic | Reduce | Rearrange | Gather | Join)
 
 
 def separable_layers(graph: ir.Graph) -> set[str]:

@@ -58,7 +58,7 @@ class Denoiser:
                 )
             ]
         geometry, card = self.engine.geometry, self.engine.card
-        if self.own_tiles and card:
+        if self.own_tiles and card and not card.static:
             axes = zip((height, width), card.tile_size, strict=True)
             rows, columns = (plan_axis(n, geometry, side, n > side) for n, side in axes)
             return list(product(rows, columns))

@@ -17,10 +17,22 @@ PHOTO = (3000, 4000)
 USUAL_PHOTOS = (PHOTO, (3024, 4032))
 # How many times a photo's pixels a default tile may compute.
 MOST_COMPUTED = 1.4
+# Past this, a narrower halo is worth more than tiles that join exactly.
+WASTEFUL = 1.6
 SMALLEST, LARGEST = 128, 1280
 
 # Each candidate for a compiler is up to this many times as wide as the last.
 RUNG = 1.4
+
+
+def parse_tile(asked: int | str) -> Pair:
+    """The height and width, from a side or `WIDTHxHEIGHT`."""
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[xX](\d{1,9}))?", str(asked))):
+        raise InputError(f"--tile must be a side such as 512, or WIDTHxHEIGHT, not {asked!r}")
+    height, width = int(sides[2] or sides[1]), int(sides[1])
+    if not 0 < min(height, width) <= max(height, width) <= LARGEST_TILE:
+        raise InputError(f"--tile must have sides from 1 to {LARGEST_TILE}, not {asked}")
+    return height, width
 
 
 @dataclass(frozen=True)
@@ -44,9 +56,7 @@ class Tiling:
     def chosen(self, asked: int | str | None, model: str) -> Pair:
         """The height and width. `asked` is a side, or `WIDTHxHEIGHT`."""
         asked = self.default() if asked is None else asked
-        if not (sides := re.fullmatch(r"(-?\d{1,9})(?:[xX](\d{1,9}))?", str(asked))):
-            raise InputError(f"--tile must be a side such as 512, or WIDTHxHEIGHT, not {asked!r}")
-        width, height = int(sides[1]), int(sides[2] or sides[1])
+        height, width = parse_tile(asked)
         stride, halo = self.geometry.stride, self.geometry.halo
         if any(side % stride or not 2 * halo < side <= LARGEST_TILE for side in (height, width)):
             raise InputError(
@@ -55,19 +65,23 @@ class Tiling:
             )
         return height, width
 
+    @property
+    def is_wasteful(self) -> bool:
+        """Whether even the default tile spends much of its time on halos."""
+        return self._computed(self.default()) > WASTEFUL
+
+    def _computed(self, side: int) -> float:
+        shares = (self.pixels((side, side), each) / math.prod(each) for each in USUAL_PHOTOS)
+        return max(shares) * TASKS[self.task].packing ** 2
+
     def default(self) -> int:
         """From about twelve halos up, the first side that wastes little of a usual photo."""
-
-        def computed(side: int) -> float:
-            shares = (self.pixels((side, side), each) / math.prod(each) for each in USUAL_PHOTOS)
-            return max(shares) * TASKS[self.task].packing ** 2
-
         halo, stride = self.geometry.halo, self.geometry.stride
         # The larger a tile, the nearer its statistics are to the whole photo's.
         least, step = 1024 if self.geometry.global_reach else 256, math.lcm(stride, 16)
         first = round_up(min(max(round_up(12 * halo, 128), least), max(4 * halo, 1024)), stride)
         sides = [first, *range(round_up(first + 1, step), LARGEST + 1, step)]
-        return min(sides, key=lambda side: max(computed(side), MOST_COMPUTED))
+        return min(sides, key=lambda side: max(self._computed(side), MOST_COMPUTED))
 
     def candidates(self) -> list[int]:
         """On each rung of a ladder of sides, the one that computes least."""

@@ -72,8 +72,10 @@ def check_stages(plan: Recipe, machine: Machine, teacher: Teacher | None) -> Non
             raise InputError(f"{source}: only an edge network can be symmetric")
         if stage.rounding_offset and plan.model.family != "edge":
             raise InputError(f"{source}: rounding_offset is only for edge networks")
-        if stage.rounding_noise and plan.model.family == "dense":
+        if stage.rounding_noise and plan.model.family not in ("hetgan", "edge"):
             raise InputError(f"{source}: rounding_noise is only for HetGAN and edge networks")
+        if stage.layers == "last" and plan.model.family == "own":
+            raise InputError(f"{source}: freeze your own layers in their class, not with `layers`")
         if stage.patch % plan.model.stride:
             raise InputError(f"{source}: this network's patch must divide by {plan.model.stride}")
         if stage.batch % machine.processes:

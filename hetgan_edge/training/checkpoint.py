@@ -39,7 +39,8 @@ def serialise_state(learner: Learner, position: Position, card: WeightsCard) -> 
         for index, state in learner.optimisers[part].state_dict()["state"].items():
             tensors |= {f"{part}/{index}/{key}": torch.as_tensor(v) for key, v in state.items()}
     metadata = {STATE_KEY: position.model_dump_json(), CARD_KEY: card.model_dump_json()}
-    return safetensors.torch.save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata)
+    copies = {name: value.cpu().contiguous().clone() for name, value in tensors.items()}
+    return safetensors.torch.save(copies, metadata)
 
 
 def read_position(path: Path) -> Position:

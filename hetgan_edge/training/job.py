@@ -28,8 +28,8 @@ from hetgan_edge.training.recipe import Recipe
 from hetgan_edge.training.targets import require_clean_targets
 from hetgan_edge.training.teacher import Teacher
 
-# Weights to start from, and the card of those that they came from.
-Start = tuple[nn.Module, WeightsCard]
+# Weights to start from, and the card of those that they came from, if they have one.
+Start = tuple[nn.Module, WeightsCard | None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,10 @@ class TrainResult:
 
 @dataclass(frozen=True)
 class Job:
-    """A run that is asked for. `folders` has each data folder's samples."""
+    """A run that is asked for. `folders` has each data folder's samples.
+
+    `network` is the user's own, which the plan's layout only describes.
+    """
 
     plan: Recipe
     folders: dict[Path, list[Sample]]
@@ -56,6 +59,7 @@ class Job:
     allow_noisy: bool
     workers: int | None
     teacher: Teacher | None
+    network: nn.Module | None = None
 
     @property
     def samples(self) -> list[Sample]:
@@ -81,10 +85,20 @@ def run_job(job: Job, start: Start | None, progress: Progress) -> TrainResult:
         arguments.check_stages(plan, machine, job.teacher)
         card, position = _resumed(job) if job.resume else _begun(job, start, machine)
         torch.manual_seed(plan.seed)
-        network = start[0] if start else build_network(plan.model)
+        network = (
+            start[0]
+            if start
+            else job.network
+            if job.network is not None
+            else build_network(plan.model)
+        )
         if job.resume:
             restore_network(network, folder / STATE_FILE)
-        network.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # A user's layers may `view` their tensors, which needs the usual order in memory.
+        order = torch.channels_last if job.network is None else torch.contiguous_format
+        network.to(machine.device, memory_format=order)  # type: ignore[call-overload]
+        if job.network is not None:
+            network.register_forward_pre_hook(lambda _, given: given[0].contiguous())
         seen, unseen = split(job.samples)
         patches = PatchWorkers(_patches(seen, plan), job.workers, machine.spare_cores())
         label = None
@@ -139,7 +153,7 @@ def _begun(job: Job, start: Start | None, machine: Machine) -> tuple[WeightsCard
         pixels=0,
         minutes=0,
         hardware=str(machine),
-        before=start[1].training if start else None,
+        before=start[1].training if start and start[1] else None,
         teacher=job.teacher.record if job.teacher else None,
     )
     # A student of noisy photos meets only their noise, as a model of pairs does.

@@ -7,6 +7,7 @@ from hetgan_edge.models.discriminator import Discriminator
 from hetgan_edge.models.edge import ROUNDING_NOISE, Edge
 from hetgan_edge.models.hetgan import HetGAN
 from hetgan_edge.models.symmetry import TiedWeights
+from hetgan_edge.models.weights import FAMILIES
 from hetgan_edge.soap import Soap
 from hetgan_edge.training import losses
 from hetgan_edge.training.machine import Machine
@@ -22,8 +23,10 @@ class Learner:
 
     def __init__(self, network: nn.Module, channels: int, stage: Stage, machine: Machine) -> None:
         self.network, self.stage, self.machine = network, stage, machine
-        network.train().requires_grad_(stage.layers == "all")
-        network.get_submodule("last").requires_grad_(True)
+        network.train()
+        if isinstance(network, tuple(FAMILIES.values())):
+            network.requires_grad_(stage.layers == "all")
+            network.get_submodule("last").requires_grad_(True)
         if isinstance(network, HetGAN):
             network.rounding_noise = stage.rounding_noise
         if isinstance(network, Edge):

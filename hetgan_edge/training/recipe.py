@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hetgan_edge.cards import Layout, Name
+from hetgan_edge.cards import Layout, Name, OwnLayout
 from hetgan_edge.data.noise import GaussianNoise, Noise
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.records import Record
@@ -74,14 +74,18 @@ def is_bundled_recipe(recipe: str | Path) -> bool:
     return isinstance(recipe, str) and recipe in _bundled()
 
 
-def load_recipe(recipe: str | Path) -> Recipe:
-    """A bundled recipe by name, or a TOML file. Its name defaults to the file's."""
+def load_recipe(recipe: str | Path, own: OwnLayout | None = None) -> Recipe:
+    """A bundled recipe by name, or a TOML file. Its name defaults to the file's.
+
+    The user's `own` network takes the place of its model and its starting weights.
+    """
     bundled = _bundled()
     path = bundled.get(recipe, Path(recipe)) if isinstance(recipe, str) else recipe
     with blaming(path, "not a readable TOML recipe"):
         if not path.exists():
             raise InputError(f"{recipe}: no such file, and not a recipe ({', '.join(bundled)})")
         fields = tomllib.loads(_text(path))
+    fields |= {"model": own.model_dump(), "init": None} if own else {}
     return Recipe.parse({"name": path.stem} | fields, path)
 
 

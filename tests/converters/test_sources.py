@@ -136,12 +136,19 @@ def test_a_pt2_file_runs_no_code(program, tmp_path, member, old, new, message):
     assert not (tmp_path / "ran").exists()
 
 
-def test_bare_weights_get_the_python_that_converts_their_module(tmp_path):
+def test_bare_weights_ask_for_their_class_and_run_no_code(tmp_path):
     weights = conv().state_dict()
-    (tmp_path / "m.pth").write_bytes(pickle.dumps(Trap(tmp_path / "ran")))
+    torch.save(weights, tmp_path / "m.pth")
     safetensors.torch.save_file(weights, tmp_path / "m.safetensors")
-    for model in (tmp_path / "m.pth", tmp_path / "m.safetensors", weights):
-        with pytest.raises(InputError, match=r"load_state_dict\(.*hetgan_edge.convert\(model"):
+    for model in (tmp_path / "m.pth", tmp_path / "m.safetensors"):
+        with pytest.raises(InputError, match=r"convert net.py:Net --weights"):
+            open_source(model)
+    with pytest.raises(InputError, match="load it into its module"):
+        open_source(weights)
+    (tmp_path / "bare.pth").write_bytes(pickle.dumps(Trap(tmp_path / "ran"), protocol=2))
+    torch.save({"params": weights, "extra": Trap(tmp_path / "ran")}, tmp_path / "m.pth")
+    for model in (tmp_path / "bare.pth", tmp_path / "m.pth"):
+        with pytest.raises(InputError, match="could run code"):
             open_source(model)
     assert not (tmp_path / "ran").exists()
 

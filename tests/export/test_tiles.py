@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from ai_edge_litert.interpreter import Interpreter
@@ -10,7 +11,7 @@ import hetgan_edge
 from hetgan_edge.graph.geometry import Geometry
 from hetgan_edge.runtime.tiling import plan_axis
 from hetgan_edge.targets.tiles import Tiling
-from tests.support import distance, export, photo, smoother, with_noise
+from tests.support import Net, distance, export, photo, smoother, with_noise
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,20 @@ def test_a_narrower_halo_is_used_and_its_cost_is_stated(deep, clean, tmp_path):
     assert exact.card.tiling_drop is None
     with pytest.raises(hetgan_edge.InputError, match="halo from 0 to 6"):
         hetgan_edge.convert(deep, "fp32", tmp_path, val=clean, halo=7)
+
+
+def test_a_wasteful_halo_gives_way_to_a_measured_one_unless_pixels_would_change(tmp_path, clean):
+    def far_sighted(gain):
+        far = nn.Sequential(*(nn.Conv2d(3, 3, 3, 1, 60, 60, bias=False) for _ in range(4)))
+        for layer in far:
+            nn.init.constant_(layer.weight, gain)
+        module = Net(lambda m, x: m.near(x) + m.far(x).relu(), near=smoother(), far=far)
+        onnx.save(export(module), tmp_path / "m.onnx")
+        return tmp_path / "m.onnx"
+
+    options = {"output": tmp_path / "out", "task": "other", "val": clean}
+    result = hetgan_edge.convert(far_sighted(1e-3), **options)
+    assert (result.card.halo, result.card.receptive_radius) == (16, 240)
+    assert "--halo exact" in " ".join(result.report.notes)
+    assert hetgan_edge.convert(far_sighted(1e-3), halo="exact", **options).card.halo == 240
+    assert hetgan_edge.convert(far_sighted(0.04), **options).card.halo == 240

@@ -1,15 +1,18 @@
 """Builds a `Graph` while a reader traces a model at one size. It knows no file format."""
 
+import math
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from hetgan_edge.converters.readers.regrouping import regrouping
 from hetgan_edge.converters.readers.views import (
     NCHW,
     NHWC,
     Axes,
     Image,
+    Positions,
     UnsupportedError,
     pick,
     recognise,
@@ -18,7 +21,9 @@ from hetgan_edge.converters.readers.views import (
 )
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.layout import ImageLayout
+from hetgan_edge.graph.ops.general import MatMul
 from hetgan_edge.graph.ops.resampling import Coordinates, Stretch
+from hetgan_edge.graph.passes.borders import with_lost_border
 from hetgan_edge.graph.passes.simplify import simplify
 from hetgan_edge.signature import Input
 
@@ -32,7 +37,6 @@ LAYOUTS: dict[int, list[Axes]] = {
     2: [(0, 1)],
     1: [(1,)],
 }
-REARRANGED = "its input is rearranged in a way that is not a shuffle, split, crop or repeat"
 
 
 class Builder:
@@ -49,11 +53,14 @@ class Builder:
             name: Image(name, (1, each.channels, *((1, 1) if each.uniform else size)))
             for name, each in self._inputs.items()
         }
+        # The tensors that are not images, and how many pixels each that is has.
+        self.general, self.pixel_counts = set[str](), {size[0] * size[1]}
+        self._spacings = {size: 1.0, (1, 1): math.inf}
         self._plain: WeakKeyDictionary[Image, dict[Axes, Image]] = WeakKeyDictionary()
 
     def emit(self, op: ir.Op, *inputs: Image, clamp: ir.Clamp = ir.UNCLAMPED) -> Image:
         """Apply `op` to values that are in NCHW order."""
-        images = [self.plain(image) for image in inputs]
+        images = [x if x.view is None and x.axes == NCHW else self.plain(x) for x in inputs]
         if isinstance(op, ir.Conv):
             finite = np.isfinite(op.weight).all() and np.isfinite(op.bias).all()
             require(finite, "it has NaN or infinite weights")
@@ -69,7 +76,38 @@ class Builder:
         sources = tuple(image.tensor for image in images)
         self.nodes[name] = ir.Node(op, sources, name, clamp, layers=(self.label,))
         self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
+        if shape.ragged and (isinstance(op, MatMul) or self.general.intersection(sources)):
+            self.general.add(name)
+        elif not (shape.ragged or shape.pooled):
+            self._spacings.setdefault(size, shape.spacing)
+            self.pixel_counts.add(size[0] * size[1])
         return self._images[name]
+
+    def regrouped(self, image: Image, view: Positions, is_image: bool = False) -> Image:
+        """The tensor that holds `view` of `image`, as (height, width, channels)."""
+        base, (height, width, channels) = self._images[image.tensor], view.shape
+        channel, pixel = np.divmod(view.ravel(), math.prod(base.size))
+        places, total = pixel * base.channels + channel, math.prod(base.nchw)
+        same = (height, width, channels) == (*base.size, base.channels)
+        if same and (np.diff(places) == 1).all() and not (is_image and base.tensor in self.general):
+            return base
+        spacing = self._spacings.get((height, width))
+        if is_image and not spacing and height * self.size[1] == width * self.size[0]:
+            whole = max(height, self.size[0]) % min(height, self.size[0]) == 0
+            spacing = self.size[0] / height if whole else None
+        if spacing:
+            ends = ir.Shape(channels, spacing), (1, 1) if math.isinf(spacing) else None
+        else:
+            spacing = math.sqrt(math.prod(self.size) / (height * width))
+            spacing = 2.0 ** round(math.log2(spacing)) if is_image else spacing
+            sides = height, -1 if width in self.pixel_counts else width
+            ends = ir.Shape(channels, spacing, ragged=True), sides
+        result = self.emit(
+            regrouping(places, total, (base.channels, *ends), self.pixel_counts), base
+        )
+        self.general -= {result.tensor}
+        self.general |= {result.tensor} if ends[0].ragged and not is_image else set()
+        return result
 
     def inputs(self) -> dict[str, Image]:
         """The model's inputs by name, each with its dimensions in the model's own order."""
@@ -103,31 +141,42 @@ class Builder:
 
     def plain(self, image: Image, axes: Axes = NCHW) -> Image:
         """`image`, whose dimensions are taken to be `axes`, as an NCHW tensor of its own."""
+        if found := self.recognised(image, axes):
+            return found
+        view = to_nchw(image.positions(), axes)
+        require(len(view) == 1, "it works on a batch of windows, not on one image")
+        return self.regrouped(image, view[0].transpose(1, 2, 0), is_image=True)
+
+    def recognised(self, image: Image, axes: Axes) -> Image | None:
+        """The same, if that takes only a shuffle, split, crop or repeat of an image."""
         base = self._images[image.tensor]
         if image.view is None and image.axes == axes:
             return base
         known = self._plain.setdefault(image, {})
-        if axes not in known:
+        if axes not in known and base.tensor not in self.general and len(image.shape) <= len(axes):
             view = to_nchw(image.positions(), axes)
             first = view[:, :, :1, :1]
             if self.shapes[base.tensor].pooled and view.size > first.size:
-                require(len(view) == 1 and (view == first).all(), REARRANGED)
-                picked = self.chain(pick(first.ravel(), base.channels), base)
-                known[axes] = self.stretch(picked, (view.shape[2], view.shape[3]), "half_pixel")
-            elif (ops := recognise(view, base.nchw)) is not None:
+                size = view.shape[2], view.shape[3]
+                if len(view) == 1 and (view == first).all() and size in self._spacings:
+                    picked = self.chain(pick(first.ravel(), base.channels), base)
+                    known[axes] = self.stretch(picked, size, "half_pixel")
+            elif view.shape[1] <= MOST_CHANNELS and (ops := recognise(view, base.nchw)) is not None:
                 known[axes] = self.chain(ops, base)
-            else:
-                raise UnsupportedError(REARRANGED)
-        return known[axes]
+        return known.get(axes)
+
+    def layout_of(self, image: Image) -> Axes | None:
+        """How it holds an image, or None if it is a general tensor."""
+        tried = [image.axes] if image.view is None else LAYOUTS.get(image.view.ndim, [])
+        return next((axes for axes in tried if self.recognised(image, axes)), None)
 
     def planes(self, image: Image) -> tuple[Image, Axes]:
         """`image` as an NCHW tensor of its own, and the layout that it turned out to have."""
-        for axes in [image.axes] if image.view is None else LAYOUTS.get(image.view.ndim, []):
-            try:
-                return self.plain(image, axes), axes
-            except UnsupportedError:
-                continue
-        raise UnsupportedError(REARRANGED)
+        if (axes := self.layout_of(image)) is None:
+            require(len(image.shape) == 4, "its input is not an image")
+            last = image.shape[1:3] in self._spacings and image.shape[2:] not in self._spacings
+            axes = NHWC if last else NCHW
+        return self.plain(image, axes), axes
 
     def finish(self, output: Image) -> ir.Graph:
         """The simplified graph that gives `output`."""
@@ -138,6 +187,7 @@ class Builder:
         graph = ir.Graph(self._inputs, nodes, {ir.DENOISED: output.tensor}).pruned()
         for name, each in graph.inputs.items():
             require(graph.consumers[name], f"it never reads its input {each.name!r}")
+        graph = with_lost_border(graph, self.size, output.size)
         reason = "it turns {}x{} pixels into {}x{}".format(*self.size, *output.size)
         require(graph.sizes(self.size), reason)
         return simplify(graph, self.size)

@@ -22,6 +22,9 @@ Value = Image | Constant
 Kind = Literal["add", "sub", "mul", "div"]
 
 
+REDUCTIONS: dict[str, Literal["mean", "max"]] = {"mean": "mean", "sum": "mean", "max": "max"}
+
+
 def per_channel(value: Constant) -> Constant:
     """An NCHW constant's one value, or its value for each channel."""
     require(value.size, "its constant is empty")
@@ -98,8 +101,23 @@ def hard_swish(builder: Builder, image: Image) -> Image:
     return combine(builder, "mul", image, hard_sigmoid(builder, image, 1 / 6, 0.5))
 
 
+def softplus(builder: Builder, image: Image) -> Image:
+    """As relu(x) + log(1 + exp(-|x|)), which cannot overflow."""
+    small = builder.emit(
+        Activation("exp"), affine(builder, prelu(builder, image, -np.ones(1)), -1.0)
+    )
+    rest = builder.emit(Activation("log"), affine(builder, small, 1.0, 1.0))
+    return combine(builder, "add", relu(builder, image), rest)
+
+
 def power(builder: Builder, image: Image, exponent: float) -> Image:
-    require(abs(exponent) in (0.5, 1, 2, 3, 4), f"it raises to the power {exponent:g}")
+    require(math.isfinite(exponent) and abs(exponent) <= 64, f"it raises to the power {exponent:g}")
+    if not exponent:
+        return affine(builder, image, 0.0, 1.0)
+    if abs(exponent) != 0.5 and exponent % 1:
+        # The least value keeps a logarithm of black finite.
+        logarithm = builder.emit(Activation("log"), affine(builder, relu(builder, image), 1, 1e-30))
+        return builder.emit(Activation("exp"), affine(builder, logarithm, exponent))
     result = builder.emit(Activation("sqrt"), image) if abs(exponent) == 0.5 else image
     for _ in range(int(abs(exponent)) - 1):
         result = combine(builder, "mul", result, image)
@@ -121,10 +139,14 @@ def concat(builder: Builder, parts: list[Value]) -> Image:
 
 
 def normalise(
-    builder: Builder, image: Image, mean: Callable[[Image], Image], epsilon: float
+    builder: Builder,
+    image: Image,
+    mean: Callable[[Image], Image],
+    epsilon: float,
+    centre: bool = True,
 ) -> Image:
-    """`image` less its `mean`, over its deviation."""
-    centred = combine(builder, "sub", image, mean(image))
+    """`image` less its `mean`, over its deviation. RMSNorm does not `centre` it."""
+    centred = combine(builder, "sub", image, mean(image)) if centre else image
     variance = affine(builder, mean(power(builder, centred, 2)), 1.0, epsilon)
     return combine(builder, "div", centred, power(builder, variance, 0.5))
 

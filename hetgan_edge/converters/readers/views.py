@@ -5,6 +5,7 @@ in many ways. Following where each element went recognises them all.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,6 +69,10 @@ class Image:
         """Whether it is the whole tensor in order, as (1, rows, the rest)."""
         whole = len(self.shape) == 3 and self.shape[0] == 1
         return whole and np.array_equal(self.positions().ravel(), np.arange(math.prod(self.nchw)))
+
+    def in_order(self, shape: Sequence[int]) -> "Image":
+        """A tensor's own values, in the order that they are stored, as a value of this shape."""
+        return replace(self, view=replace(self, axes=NHWC).positions().reshape(shape))
 
     def transposed(self, order: list[int]) -> "Image":
         require(sorted(order) == list(range(len(self.shape))), "it does not fit its input")

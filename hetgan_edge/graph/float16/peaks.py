@@ -41,7 +41,7 @@ def measure_peaks(graph: Graph, patches: Tensor, tile: Pair) -> dict[str, Peak]:
         output = execute.apply(op, inputs, images.shape[2:])
         peaks[node.output] += _magnitudes(output)
         if isinstance(op, Reduce) and op.kind == "mean":
-            count = math.prod(sizes[source]) if op.over == "image" else inputs[0].shape[1]
+            count = math.prod((1, *sizes[source], inputs[0].shape[1])[n] for n in op.axes(True))
             # Values of one sign may all be added before any of the other.
             for signed in inputs[0].clamp(min=0), inputs[0].clamp(max=0):
                 mean = max(_magnitudes(execute.apply(op, [signed], images.shape[2:])))

@@ -16,7 +16,7 @@ from scipy.sparse import coo_array
 
 from hetgan_edge.graph.float16.peaks import Peak
 from hetgan_edge.graph.ir import Conv, Graph, Node
-from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
+from hetgan_edge.graph.ops import general, lowered, pointwise, resampling, windows
 
 LARGEST = 65504.0
 # For photos that go further than the images tried, and for the partial sums of a convolution.
@@ -120,14 +120,17 @@ def _equations(node: Node, inputs: list[int], output: int) -> list[Terms]:
             return [[(1, inputs[0]), (1 if kind == "mul" else -1, inputs[1]), (-1, output)]]
         case pointwise.Activation("sqrt" | "reciprocal" as kind):
             return [[(1, inputs[0]), (-2 if kind == "sqrt" else 1, output)]]
-        case pointwise.Activation():
+        case general.MatMul():
+            return [[(1, inputs[0]), (1, inputs[1]), (-1, output)]]
+        case pointwise.Activation() | pointwise.Softmax() | general.Table():
             return [[(1, inputs[0])], [(1, output)]]
         case (
             pointwise.Arithmetic() | pointwise.Clip() | pointwise.LeakyRelu() | pointwise.Concat()
             | windows.MaxPool() | windows.Pad() | windows.Crop()
             | resampling.DepthToSpace() | resampling.SpaceToDepth()
             | resampling.Enlarge() | resampling.Stretch() | resampling.Reduce()
-            | lowered.Convert() | lowered.Slice() | lowered.Join() | lowered.Reshape()
+            | lowered.Convert() | lowered.Slice() | lowered.Reshape()
+            | general.Rearrange() | general.Gather() | general.Join()
         ):  # fmt: skip
             return [[(1, each), (-1, output)] for each in inputs]
         case _:

@@ -5,7 +5,8 @@ from typing import Literal
 
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.lowering.rewrite import Rewrite, rewritten
-from hetgan_edge.graph.ops.lowered import Join, Slice
+from hetgan_edge.graph.ops.general import Join
+from hetgan_edge.graph.ops.lowered import Slice
 from hetgan_edge.graph.ops.windows import MaxPool, Pad, trailing_padding
 
 SIDES: tuple[Literal[1, 2], ...] = (1, 2)

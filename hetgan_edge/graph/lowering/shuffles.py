@@ -6,7 +6,8 @@ import numpy as np
 
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.lowering.rewrite import Rewrite, rewritten
-from hetgan_edge.graph.ops.lowered import Join, Reshape, Slice
+from hetgan_edge.graph.ops.general import Join
+from hetgan_edge.graph.ops.lowered import Reshape, Slice
 from hetgan_edge.graph.ops.resampling import DepthToSpace, SpaceToDepth
 
 

@@ -1,7 +1,6 @@
 """Operators that only `legalise` adds, once a graph is quantized. Axes are those of NHWC."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from hetgan_edge.graph.ops.rules import Mover, Pair, Shape
 
@@ -39,17 +38,6 @@ class Slice(_Lowered):
 
 
 @dataclass(frozen=True)
-class Join(_Lowered):
-    """Concatenation along the height or the width."""
-
-    axis: Literal[1, 2]
-
-    def size(self, inputs: list[Pair], image: Pair) -> Pair:
-        heights, widths = zip(*inputs, strict=True)
-        return (sum(heights), widths[0]) if self.axis == 1 else (heights[0], sum(widths))
-
-
-@dataclass(frozen=True)
 class Reshape(_Lowered):
     """To `block` times the height, and as many times fewer channels."""
 
@@ -62,4 +50,4 @@ class Reshape(_Lowered):
         return inputs[0][0] * self.block, inputs[0][1]
 
 
-Lowered = Convert | Slice | Join | Reshape
+Lowered = Convert | Slice | Reshape

@@ -23,14 +23,16 @@ SIGMOID_QPARAMS = QParams(1 / 256, -128)
 
 
 class _EachValue(Operator):
-    """An input with one channel, or one pixel, is repeated to match the other."""
+    """An input with one channel, row or column is repeated to match the other."""
 
     def shape(self, inputs: list[Shape]) -> Shape:
         finest = min(inputs, key=lambda shape: (shape.spacing, shape.ragged))
         return replace(finest, channels=max(shape.channels for shape in inputs))
 
     def size(self, inputs: list[Pair], image: Pair) -> Pair | None:
-        return max(inputs) if len({*inputs} - {(1, 1)}) <= 1 else None
+        heights, widths = ({*sides} - {1} for sides in zip(*inputs, strict=True))
+        fits = len(heights) <= 1 and len(widths) <= 1
+        return (max(heights, default=1), max(widths, default=1)) if fits else None
 
     def reach(self, axis: int, first: int, last: int) -> Pair:
         return first, last
@@ -81,7 +83,18 @@ class LeakyRelu(_EachValue):
 
 
 ActivationKind = Literal[
-    "sigmoid", "tanh", "elu", "gelu", "gelu_tanh", "mish", "exp", "sqrt", "reciprocal"
+    "sigmoid",
+    "tanh",
+    "elu",
+    "gelu",
+    "gelu_tanh",
+    "mish",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "sqrt",
+    "reciprocal",
 ]
 
 
@@ -104,10 +117,23 @@ class Activation(_EachValue):
                 return IntegerForm()
             case "mish":
                 return None  # No back end has a kernel, and it is computed through a division.
-            case "exp" | "sqrt" | "reciprocal":
+            case "sin" | "cos":
+                return None  # No back end has an integer kernel.
+            case "exp" | "log" | "sqrt" | "reciprocal":
                 return None  # Their inputs or outputs span too many orders of magnitude.
             case _:
                 assert_never(self.kind)
+
+
+@dataclass(frozen=True)
+class Softmax(_EachValue):
+    """Over the channels."""
+
+    def ties(self, inputs: list[Ids], output: Ids) -> Ties:
+        return [(inputs[0], PINNED), (output, PINNED)]
+
+    def integer_form(self) -> None:
+        """Eight bits cannot hold weights of which hundreds sum to one."""
 
 
 @dataclass(frozen=True)
@@ -130,4 +156,4 @@ class Concat(Operator):
         return MOVES
 
 
-Pointwise = Arithmetic | Clip | LeakyRelu | Activation | Concat
+Pointwise = Arithmetic | Clip | LeakyRelu | Activation | Softmax | Concat

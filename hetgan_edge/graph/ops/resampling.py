@@ -110,27 +110,32 @@ class Stretch(Mover):
 
 @dataclass(frozen=True)
 class Reduce(Operator):
-    """One value for each channel of the whole image, or for each pixel over its channels."""
+    """One value for each channel of the whole image, for each pixel over its channels, or for
+    each row of a general tensor."""
 
-    kind: Literal["mean", "max"]
-    over: Literal["image", "channels"]
+    kind: Literal["mean", "sum", "max"]
+    over: Literal["image", "channels", "width"]
+
+    def axes(self, channels_last: bool) -> tuple[int, ...]:
+        height, width, channels = (1, 2, 3) if channels_last else (2, 3, 1)
+        return {"image": (height, width), "channels": (channels,), "width": (width,)}[self.over]
 
     def shape(self, inputs: list[Shape]) -> Shape:
         if self.over == "image":
             return Shape(inputs[0].channels, math.inf)
-        return replace(inputs[0], channels=1)
+        return replace(inputs[0], channels=1) if self.over == "channels" else inputs[0]
 
     def size(self, inputs: list[Pair], image: Pair) -> Pair:
-        return (1, 1) if self.over == "image" else inputs[0]
+        return {"image": (1, 1), "width": (inputs[0][0], 1)}.get(self.over, inputs[0])
 
     def reach(self, axis: int, first: int, last: int) -> Pair | None:
-        return None if self.over == "image" else (first, last)
+        return (first, last) if self.over == "channels" else None
 
     def ties(self, inputs: list[Ids], output: Ids) -> Ties:
         return channel_by_channel(inputs, output)
 
-    def integer_form(self) -> IntegerForm:
-        return MOVES if self.kind == "max" else IntegerForm(ScaleRatio(2.0**-7, 128.0))
+    def integer_form(self) -> IntegerForm | None:
+        return {"max": MOVES, "mean": IntegerForm(ScaleRatio(2.0**-7, 128.0))}.get(self.kind)
 
 
 Resampling = DepthToSpace | SpaceToDepth | Enlarge | Stretch | Reduce

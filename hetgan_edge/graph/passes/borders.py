@@ -12,12 +12,25 @@ from hetgan_edge.graph.ops.windows import Crop, MaxPool, Pad, trailing_padding
 LARGEST_MULTIPLE = 256
 
 
+def with_lost_border(graph: ir.Graph, size: ir.Pair, made: ir.Pair) -> ir.Graph:
+    """If the output, of size `made`, lacks an equal border all round, extend the image first."""
+    scale = graph.signature.scale
+    lost = [(side * scale - n) / (2 * scale) for side, n in zip(size, made, strict=True)]
+    if lost[0] != lost[1] or not lost[0].is_integer() or not 0 < lost[0] < min(size) / 4:
+        return graph
+    border = (int(lost[0]),) * 2
+    images = {name: f"{name}:extended" for name, each in graph.inputs.items() if not each.uniform}
+    # Reflection would not do for an image smaller than the border.
+    pads = (ir.Node(Pad(border, border, "replicate"), (old,), new) for old, new in images.items())
+    return replace(graph, nodes=(*pads, *ir.rewired(graph.nodes, images)))
+
+
 def hoist_outer_padding(graph: ir.Graph, size: ir.Pair) -> ir.Graph:
     """If the model pads its image to a multiple and crops the result, leave both to the tiler.
 
     The amounts that were traced are right only for an image of `size`.
     """
-    for node in graph.nodes:
+    for node in () if graph.general else graph.nodes:
         pad = node.op
         if isinstance(pad, Pad) and pad.before == (0, 0) and graph.shapes[node.output].spacing == 1:
             padded = size[0] + pad.after[0], size[1] + pad.after[1]

@@ -5,6 +5,7 @@ from functools import partial
 
 from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.graph.passes import borders
+from hetgan_edge.graph.passes.branches import merge_branches
 from hetgan_edge.graph.passes.fold import fold
 from hetgan_edge.graph.passes.residual_scale import cancel_residual_scale
 from hetgan_edge.graph.passes.splits import distribute_splits
@@ -22,6 +23,8 @@ def simplify(graph: Graph, size: Pair) -> Graph:
         fold,
         cancel_residual_scale,
         fold,
+        merge_branches,
+        partial(borders.settle_windows, size=size),
     ]
     for each in passes:
         graph = each(graph)

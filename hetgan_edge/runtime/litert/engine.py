@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from hetgan_edge.converters.readers.tflite.names import input_names
+from hetgan_edge.converters.readers.tflite.names import end_names
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.layout import image_layout
 from hetgan_edge.images.pixels import Pixels
@@ -25,9 +25,6 @@ from hetgan_edge.runtime.tiling import round_up
 
 # The size at which a file that takes any is inspected.
 OPEN_SIDE = 192
-
-# For each operator that multiplies by a kernel: which tensor has a pixel for each use of it.
-KERNEL_USES = {"CONV_2D": -1, "DEPTHWISE_CONV_2D": -1, "TRANSPOSE_CONV": 2}
 
 _STDERR = threading.RLock()
 
@@ -60,7 +57,7 @@ class LiteRTEngine(Engine):
                 self._interpreter.get_input_details(),
                 self._interpreter.get_output_details(),
             )
-            named = dict(zip(input_names(self.file.model), inputs, strict=True))
+            named = dict(zip(end_names(self.file.model), inputs, strict=True))
             shapes = {
                 name: [int(n) if n > 0 else None for n in tensor["shape_signature"]]
                 for name, tensor in named.items()
@@ -73,7 +70,7 @@ class LiteRTEngine(Engine):
             self.quantized = self.file.has_narrow_values()
             self.file.refuse_training_mode()
             self._in, self._out = self._inputs[layout.inputs[0].name], outputs[0]["index"]
-        self.size = (None, None) if self.card else layout.size
+        self.size = (None, None) if self.card and not self.card.static else layout.size
         declared = shapes[layout.inputs[0].name]
         if self.card and declared != [1, *self.card.tile_size, self.card.channels]:
             raise InputError(f"{source}: its input {declared} does not match its card")
@@ -81,7 +78,9 @@ class LiteRTEngine(Engine):
     def _load(self, height: int, width: int, **options: Any) -> Interpreter:
         with blaming(self.source, "LiteRT cannot run it"), native_log_hidden():
             file, card = self.file, self.card
-            data = with_tile(file, card.tile, height, width) if card else file.data
+            data = (
+                with_tile(file, card.tile, height, width) if card and not card.static else file.data
+            )
             interpreter = Interpreter(model_content=data, num_threads=self._threads, **options)
             if not self.card and None in self.size:
                 for each in self.layout.inputs:
@@ -113,11 +112,8 @@ class LiteRTEngine(Engine):
                     interpreter.tensor(index)().fill(0)
                 interpreter.invoke()
             shapes = {x["index"]: x["shape"].tolist() for x in interpreter.get_tensor_details()}
-        operators, macs = self.file.graph.operators, 0
-        for operator in operators:
-            if place := KERNEL_USES.get(self.file.name(operator)):
-                uses = shapes[[*operator.inputs, operator.outputs[0]][place]][:-1]
-                macs += math.prod(shapes[operator.inputs[1]] + uses)
+        operators = self.file.graph.operators
+        macs = sum(self.file.macs(operator, shapes) for operator in operators)
         accesses = [(operator.inputs, operator.outputs) for operator in operators]
         sizes = {x: math.prod(shapes[x]) for x in activations(self._inputs.values(), accesses)}
         return Footprint(height * width, accesses, sizes, macs)

@@ -1,6 +1,7 @@
 """Reading a `.tflite` flatbuffer: its card and operators."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
+from hetgan_edge.converters.readers.outputs import Pick, chosen
+from hetgan_edge.converters.readers.tflite.names import end_names
 from hetgan_edge.converters.writers.tflite.builder import AlignedBuffer
 from hetgan_edge.errors import InputError
 from hetgan_edge.graph.ir import MOST_VALUES
@@ -17,7 +20,17 @@ WIDE_TYPES = {
     getattr(schema.TensorType, name)
     for name in "BOOL COMPLEX64 FLOAT32 FLOAT64 INT32 INT64 RESOURCE STRING VARIANT".split()
 }
+# For each operator that multiplies by a kernel: which tensor has a pixel for each use of it.
+KERNEL_USES = {"CONV_2D": -1, "DEPTHWISE_CONV_2D": -1, "TRANSPOSE_CONV": 2}
 RANDOM_OPERATORS = {"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"}
+
+
+def pack(model: Any) -> bytes:
+    model.buffers = [
+        AlignedBuffer(buffer.data) if buffer.data is not None else buffer
+        for buffer in model.buffers
+    ]
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
 class TFLiteFile:
@@ -33,11 +46,33 @@ class TFLiteFile:
 
     def packed(self) -> bytes:
         """The file with whatever has been changed in `model`."""
-        self.model.buffers = [
-            AlignedBuffer(buffer.data) if buffer.data is not None else buffer
-            for buffer in self.model.buffers
-        ]
-        return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
+        return pack(self.model)
+
+    def with_card(self, card: FileCard) -> bytes:
+        entry = next(entry for entry in self.model.metadata if entry.name == CARD_KEY.encode())
+        self.model.buffers[entry.buffer].data = np.frombuffer(card.model_dump_json().encode(), "u1")
+        return self.packed()
+
+    def macs(self, operator: Any, shapes: Mapping[int, list[int]]) -> int:
+        """The operator's multiply-accumulates, where its tensors have these shapes."""
+        name, tensors = self.name(operator), [*operator.inputs, operator.outputs[0]]
+        if name == "BATCH_MATMUL":
+            summed = shapes[tensors[0]][-2 if operator.builtinOptions.adjX else -1]
+            return math.prod(shapes[tensors[-1]]) * summed
+        place = KERNEL_USES.get(name)
+        return math.prod(shapes[tensors[1]] + shapes[tensors[place]][:-1]) if place else 0
+
+    def with_one_output(self, pick: Pick | None) -> bytes:
+        outputs, tensors = list(self.graph.outputs), self.graph.tensors
+        names = end_names(self.model, "outputs")
+        shapes = {name: tensors[i].shape.tolist() for name, i in zip(names, outputs, strict=True)}
+        kept = outputs[chosen(shapes, pick, self.source)]
+        if len(outputs) == 1:
+            return self.data
+        self.graph.outputs = [kept]
+        for signature in self.model.signatureDefs or ():
+            signature.outputs = [end for end in signature.outputs if end.tensorIndex == kept]
+        return self.packed()
 
     def card(self) -> FileCard | None:
         for entry in self.model.metadata or ():

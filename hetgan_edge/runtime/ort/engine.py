@@ -39,7 +39,9 @@ class OrtEngine(Engine):
         self.card = onnx_card(model, source)
         values, self.layout = image_inputs(model, source)
         self.size = self.layout.size
-        if self.card and self.card.target and self.size == self.card.tile_size:
+        if self.card and self.card.static:  # So that it gives what the TFLite file does.
+            self.size = self.card.tile_size
+        elif self.card and self.card.target and self.size == self.card.tile_size:
             # Only an NPU needs the size to be fixed. Our graphs hold at any.
             model, self.size = with_free_size(model), (None, None)
         self._model, self.source, self._threads = model, source, threads

@@ -1,4 +1,4 @@
-"""As a program, `keras_export.py SOURCE FOLDER HEIGHT WIDTH` converts a Keras model to TFLite.
+"""As a program, `worker.py SOURCE FOLDER HEIGHT WIDTH` converts a Keras model to TFLite.
 
 It writes `model.tflite`, and in `sample.npz` an image and what the model itself makes of it.
 It runs in a process of its own, since TensorFlow and PyTorch do not share one well. Keras and
@@ -98,7 +98,16 @@ def check_weights(file: Any) -> None:
             refuse("its weights lie in another file")
 
 
-def open_keras(path: Path, size: list[int]) -> Opened:
+def without_groups(config: Any) -> Any:
+    """Keras 2 wrote `groups: 1` for layers that have none, and Keras 3 rejects that."""
+    if isinstance(config, list):
+        return [without_groups(part) for part in config]
+    if not isinstance(config, dict):
+        return config
+    return {k: without_groups(v) for k, v in config.items() if (k, v) != ("groups", 1)}
+
+
+def open_keras(path: Path, size: list[int], scratch: Path) -> Opened:
     import h5py
     import keras
     import tensorflow as tf
@@ -119,7 +128,16 @@ def open_keras(path: Path, size: list[int]) -> Opened:
             f"holds {foreign}, which cannot be loaded without running its code; in your own "
             "program, write a .tflite with tf.lite.TFLiteConverter.from_keras_model, and pass it"
         )
-    model = keras.saving.load_model(path, compile=False, safe_mode=True)
+    text = json.dumps(without_groups(config))
+    if zipfile.is_zipfile(path):
+        copy = scratch / "model.keras"
+        with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as changed:
+            changed.writestr("config.json", text)
+            changed.writestr("model.weights.h5", archive.read("model.weights.h5"))
+    else:
+        with h5py.File(copy := shutil.copyfile(path, scratch / "model.h5"), "r+") as file:
+            file.attrs["model_config"] = text
+    model = keras.saving.load_model(copy, compile=False, safe_mode=True)
     shape = image_shape(model.inputs, size)
     # At a static size, the converter keeps dilations and needs less shape arithmetic.
     image = keras.Input(batch_shape=shape)
@@ -132,6 +150,9 @@ def open_saved_model(path: Path, size: list[int], scratch: Path) -> Opened:
 
     saved = SavedModel.FromString((path / "saved_model.pb").read_bytes())
     foreign: dict[str, None] = {}
+    for node in (node for meta in saved.meta_graphs for node in meta.object_graph_def.nodes):
+        # An optimiser's state, which only its own class could take back.
+        node.ClearField("slot_variables")
     for graph in (meta.graph_def for meta in saved.meta_graphs):
         for nodes in (graph.node, *(function.node_def for function in graph.library.function)):
             for node in nodes:
@@ -164,7 +185,7 @@ def export(source: Path, folder: Path, size: list[int]) -> None:
     if source.is_dir():
         converter, model, shape = open_saved_model(source, size, folder / "saved")
     else:
-        converter, model, shape = open_keras(source, size)
+        converter, model, shape = open_keras(source, size, folder)
     # What TFLite lacks then reaches the reader, which knows some of it and names the rest.
     converter.allow_custom_ops = True
     (folder / "model.tflite").write_bytes(converter.convert())

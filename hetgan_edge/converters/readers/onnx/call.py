@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +11,16 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from hetgan_edge.converters.readers import general
 from hetgan_edge.converters.readers.builder import Builder
-from hetgan_edge.converters.readers.views import Axes, Image, UnsupportedError, require, to_nchw
+from hetgan_edge.converters.readers.views import (
+    NCHW,
+    Axes,
+    Image,
+    UnsupportedError,
+    require,
+    to_nchw,
+)
 from hetgan_edge.graph.ir import MOST_VALUES
 
 
@@ -52,30 +61,50 @@ class Call:
 Reader = Callable[[Call], Any]
 
 
-def in_any_layout(read: Callable[[Call], Image]) -> Reader:
-    """For an operator on each pixel alone: `read` gets every input, and `axis`, as in NCHW."""
+def in_any_layout(read: Callable[[Call], Image], otherwise: Reader | None = None) -> Reader:
+    """For an operator on each pixel alone: `read` gets every input, and `axis`, as in NCHW.
+
+    `otherwise` reads it where its inputs are not images, if `read` cannot.
+    """
 
     def reader(call: Call) -> Image:
         builder, images = call.builder, (v for v in call.inputs if isinstance(v, Image))
         lead = max(images, key=lambda v: (len(v.shape), math.prod(v.shape)))
-        try:
-            _, axes = builder.planes(lead)
-        except UnsupportedError:
-            # Halfway through a shuffle, what treats every value alike can act on the tensor itself.
-            others = [v for v in call.inputs if v is not lead and v is not None]
-            if "axis" in call.attributes or any(isinstance(v, Image) or v.size > 1 for v in others):
-                raise
-            base = Image(lead.tensor, lead.nchw)
-            result = reader(replace(call, inputs=[base if v is lead else v for v in call.inputs]))
-            return replace(result, view=lead.view)
+        others = [v for v in call.inputs if v is not lead and v is not None]
+        if (axes := builder.layout_of(lead)) is not None:
+            with suppress(UnsupportedError):
+                return replace(read(_as_nchw(call, axes)), axes=axes)
+        if "axis" in call.attributes or any(isinstance(v, Image) or v.size > 1 for v in others):
+            return in_general(call)
+        # What treats every value alike can act on the tensor itself, however that is viewed.
+        base = Image(lead.tensor, lead.nchw)
         inputs = [
-            builder.plain(v, axes) if isinstance(v, Image) else v if v is None else to_nchw(v, axes)
-            for v in call.inputs
+            base if v is lead else v if v is None else to_nchw(v.ravel(), NCHW) for v in call.inputs
         ]
-        axis = {"axis": axes[call.get("axis")]} if "axis" in call.attributes else {}
-        return replace(read(Call(builder, inputs, call.attributes | axis)), axes=axes)
+        result = read(replace(call, inputs=inputs))
+        return replace(result, axes=lead.axes, view=lead.view)
+
+    def in_general(call: Call) -> Image:
+        if otherwise:
+            return otherwise(call)
+        return general.elementwise(
+            call.builder, call.inputs, lambda x: read(replace(call, inputs=x))
+        )
 
     return reader
+
+
+def _as_nchw(call: Call, axes: Axes) -> Call:
+    inputs = []
+    for value in call.inputs:
+        if isinstance(value, Image):
+            value = call.builder.recognised(value, axes)
+            require(value, "its inputs are laid out in different ways")
+        elif value is not None:
+            value = to_nchw(value, axes)
+        inputs.append(value)
+    axis = {"axis": axes[call.get("axis")]} if "axis" in call.attributes else {}
+    return Call(call.builder, inputs, call.attributes | axis)
 
 
 def evaluate(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Any]:

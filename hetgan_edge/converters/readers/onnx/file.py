@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
+from hetgan_edge.converters.readers.outputs import Pick, chosen
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.ir import MOST_VALUES
 from hetgan_edge.graph.layout import ImageLayout, image_layout
@@ -37,14 +38,23 @@ def image_inputs(
     """The inputs, in the order of their layout."""
     constants = {tensor.name for tensor in model.graph.initializer}
     inputs = {value.name: value for value in model.graph.input if value.name not in constants}
-    shapes = {
-        name: [
-            dim.dim_value if dim.dim_value > 0 else None for dim in value.type.tensor_type.shape.dim
-        ]
-        for name, value in inputs.items()
-    }
+    shapes = {name: _declared(value) for name, value in inputs.items()}
     layout = image_layout(shapes, len(model.graph.output), source)
     return [inputs[each.name] for each in layout.inputs], layout
+
+
+def with_one_output(model: onnx.ModelProto, pick: Pick | None, source: object) -> onnx.ModelProto:
+    """`model` itself, changed."""
+    outputs = model.graph.output
+    place = chosen({value.name: _declared(value) for value in outputs}, pick, source)
+    del outputs[place + 1 :], outputs[:place]
+    return model
+
+
+def _declared(value: onnx.ValueInfoProto) -> list[int | None]:
+    return [
+        dim.dim_value if dim.dim_value > 0 else None for dim in value.type.tensor_type.shape.dim
+    ]
 
 
 def widened(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -1,10 +1,12 @@
 """ONNX's resizing and pixel shuffles."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from hetgan_edge.converters.readers import layers
+from hetgan_edge.converters.readers.layers import Constant
 from hetgan_edge.converters.readers.onnx.call import Call, Reader
 from hetgan_edge.converters.readers.views import Image, pick, repeat_pixels, require
 from hetgan_edge.graph import ir
@@ -12,9 +14,17 @@ from hetgan_edge.graph.ops.resampling import Coordinates, DepthToSpace, Enlarge,
 
 LARGEST_FACTOR = 32
 
+ROUNDINGS: dict[bytes, Callable[[Constant], Constant]] = {
+    b"floor": np.floor,
+    b"ceil": np.ceil,
+    b"round_prefer_floor": lambda places: np.ceil(places - 0.5),
+    b"round_prefer_ceil": lambda places: np.floor(places + 0.5),
+}
+
 COORDINATES: dict[bytes, Coordinates] = {
     b"half_pixel": "half_pixel",
     b"pytorch_half_pixel": "half_pixel",
+    b"half_pixel_symmetric": "half_pixel",
     b"asymmetric": "asymmetric",
     b"align_corners": "align_corners",
 }
@@ -39,20 +49,12 @@ def _resized(call: Call, image: Image, size: ir.Pair, by_factor: bool) -> Image:
     if shape.pooled:
         return builder.stretch(image, size, "half_pixel")
     name = call.get("coordinate_transformation_mode", b"half_pixel")
-    require(name in COORDINATES, f"its coordinates are {name.decode()}")
-    coordinates = COORDINATES[name]
     up, down = _factor(size, image.size), _factor(image.size, size)
     require(not call.get("antialias"), "it is antialiased")
     if mode == b"nearest":
-        rounding = call.get("nearest_mode", b"round_prefer_floor")
-        floors = (coordinates, rounding) == ("asymmetric", b"floor")
-        if down and floors:
-            return layers.filtered(builder, image, np.ones((1, 1)), down, (0, 0), (0, 0))
-        require(up, "nearest resizing must be by a whole factor")
-        centred = coordinates == "half_pixel" and rounding.startswith(b"round")
-        halves = (coordinates, rounding, up) == ("asymmetric", b"round_prefer_floor", 2)
-        require(floors or centred or halves, "its coordinate mode does not repeat each pixel")
-        return builder.emit(repeat_pixels(image.channels, up), image)
+        return _nearest(call, image, size, name)
+    require(name in COORDINATES, f"its coordinates are {name.decode()}")
+    coordinates = COORDINATES[name]
     if mode == b"cubic":
         plain = coordinates == "half_pixel" and not call.get("exclude_outside")
         require(0 < up <= 8 and plain, "bicubic resizing must enlarge by 2 to 8, corners unaligned")
@@ -67,6 +69,30 @@ def _resized(call: Call, image: Image, size: ir.Pair, by_factor: bool) -> Image:
     if up and (by_factor or not spacing or shape.spacing == spacing * up):
         return builder.emit(Enlarge(up, coordinates), image)
     return builder.stretch(image, size, coordinates)
+
+
+def _nearest(call: Call, image: Image, size: ir.Pair, coordinates: bytes) -> Image:
+    rounding = ROUNDINGS[call.get("nearest_mode", b"round_prefer_floor")]
+    taken = []
+    for before, after in zip(image.size, size, strict=True):
+        steps, ratio = np.arange(after), before / after
+        places = {
+            b"asymmetric": steps * ratio,
+            b"align_corners": steps * (before - 1) / max(after - 1, 1),
+            b"tf_half_pixel_for_nn": (steps + 0.5) * ratio,
+        }.get(coordinates, (steps + 0.5) * ratio - 0.5)
+        taken.append(rounding(places).clip(0, before - 1).astype(int))
+    require(coordinates != b"tf_crop_and_resize", "it crops as it resizes")
+    up, down = _factor(size, image.size), _factor(image.size, size)
+    if up and all((each == np.arange(len(each)) // up).all() for each in taken):
+        return call.builder.emit(repeat_pixels(image.channels, up), image)
+    first = taken[0][0]
+    if down and all((each == first + down * np.arange(len(each))).all() for each in taken):
+        tap = np.eye(first + 1)[-1]
+        return layers.filtered(call.builder, image, np.outer(tap, tap), down, (0, 0), (0, 0))
+    return call.builder.plain(
+        replace(image, view=image.positions()[..., taken[0][:, None], taken[1]])
+    )
 
 
 def _factor(large: ir.Pair, small: ir.Pair) -> int:

@@ -1,6 +1,7 @@
 """One pass over an ONNX model's nodes, which goes on past a failure so as to find them all."""
 
 import ast
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +17,7 @@ from hetgan_edge.converters.readers.onnx import pointwise, resampling, statistic
 from hetgan_edge.converters.readers.onnx.call import Call, TooLargeError, evaluate
 from hetgan_edge.converters.readers.onnx.file import opset
 from hetgan_edge.converters.readers.onnx.spelled_out import ActivationFinder
-from hetgan_edge.converters.readers.onnx.statistics import ONE_SIDE, REDUCTIONS, HalfReduced
+from hetgan_edge.converters.readers.onnx.statistics import REDUCTIONS, HalfReduced
 from hetgan_edge.converters.readers.refusals import NOT_SUPPORTED, Refusal, refuse
 from hetgan_edge.converters.readers.views import Image, UnsupportedError, require
 from hetgan_edge.errors import InputError
@@ -36,9 +37,11 @@ FOLDABLE = {
     *(pointwise.READERS.keys() | REDUCTIONS.keys() | VIEWS | COPIES),
     *"Constant ConstantOfShape Shape Size Range Mod Floor Ceil Equal Less Greater".split(),
     *"LessOrEqual GreaterOrEqual Not And Or Where Pad ReduceL2 ReduceProd".split(),
+    *"Conv Erf ScatterND Sign Xor Round CumSum Trilu Resize".split(),
+    *"ScatterElements GatherElements LayerNormalization".split(),
 }
 # Not supported, but known to give their input's shape, so the layers after them can be checked.
-SHAPE_KEEPING = {*"Erf Log Sin Cos Softmax LogSoftmax Softplus Softsign Selu Sign LRN".split()}
+SHAPE_KEEPING = {*"Erf LogSoftmax Softsign Selu Sign LRN".split()}
 
 FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
 
@@ -119,14 +122,16 @@ class Trace:
         if faults:
             self.faults.update(dict.fromkeys(node.output, faults))
 
+    def _call(self, node: onnx.NodeProto, inputs: list[Any]) -> Call:
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        return Call(self.builder, inputs, attributes)
+
     def _read(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
         kind = node.op_type
-        call = Call(
-            self.builder, inputs, {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        )
-        if any(isinstance(value, HalfReduced) for value in inputs):
-            require(kind in REDUCTIONS, ONE_SIDE)
-            return [READERS[kind](call)]
+        if kind in REDUCTIONS and isinstance(inputs[0], HalfReduced):
+            return [READERS[kind](self._call(node, inputs))]
+        inputs = [v.whole(self.builder) if isinstance(v, HalfReduced) else v for v in inputs]
+        call = self._call(node, inputs)
         if kind == "SequenceAt" and isinstance(inputs[0], list):
             return [inputs[0][call.constant(1).item()]]
         if kind == "SplitToSequence" and isinstance(inputs[0], Image):
@@ -144,10 +149,35 @@ class Trace:
             return [call.image()]
         if kind in VIEWS:
             return self._viewed(node, call)
+        if kind == "ScatterND":
+            return [self._assigned(node, call)]
         require(kind in READERS, NOT_SUPPORTED)
         result = READERS[kind](call)
         self.skipped_padding |= kind == "Pad" and not call.constant(1).any()
         return [result]
+
+    def _assigned(self, node: onnx.NodeProto, call: Call) -> Image:
+        """`y[a:b] = z` along any one axis, as the parts of `y` joined round `z`."""
+        target, indices, update = call.inputs[0], call.constant(1), call.inputs[2]
+        both = isinstance(target, Image) and isinstance(update, Image)
+        require(both and call.get("reduction", b"none") == b"none", "it must assign to a slice")
+        own = np.arange(math.prod(update.shape)).reshape(update.shape)
+        (places,) = evaluate(node, [np.full(target.shape, -1), indices, own], self.opset)
+        axes = range(places.ndim)
+        hit = [np.flatnonzero((places >= 0).any(tuple({*axes} - {axis}))) for axis in axes]
+        partly = [axis for axis in axes if len(hit[axis]) < places.shape[axis]] or [0]
+        axis, first, stop = partly[0], hit[partly[0]][0], hit[partly[0]][-1] + 1
+        middle = places.take(range(first, stop), axis)
+        require(len(partly) == 1 and middle.min() >= 0, "it must assign to a slice of one axis")
+        before, _, after = np.split(target.positions(), [first, stop], axis)
+        parts = [(target, before), (update, update.positions().ravel()[middle]), (target, after)]
+        # An exporter moves that axis to the front first. Joined in NCHW, the parts stay images.
+        layout = target.axes if target.view is None and places.ndim == 4 else tuple(axes)
+        joined = [
+            replace(x, view=view.transpose(np.argsort(layout))) for x, view in parts if view.size
+        ]
+        result: Image = READERS["Concat"](Call(self.builder, joined, {"axis": layout[axis]}))
+        return result.transposed(list(layout))
 
     def _viewed(self, node: onnx.NodeProto, call: Call) -> list[Image]:
         image = call.image()

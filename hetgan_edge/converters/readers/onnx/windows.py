@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hetgan_edge.converters.readers import layers
+from hetgan_edge.converters.readers import general, layers
 from hetgan_edge.converters.readers.layers import Constant
 from hetgan_edge.converters.readers.onnx.call import Call, Reader
 from hetgan_edge.converters.readers.views import Image, require
@@ -46,7 +46,7 @@ def _same(call: Call, total: Constant) -> Constant:
 def _window(call: Call, image: Image, span: ir.Pair) -> tuple[int, ir.Pair, ir.Pair]:
     """The stride, the top and left padding, and the bottom and right."""
     require(min(span) > 0 and max(span) <= WIDEST_KERNEL, f"its kernel spans {span} pixels")
-    stride, size = _stride(call), np.array(image.size)
+    stride, size = _stride(call), np.array(image.shape[2:])
     pads = _same(call, np.maximum(np.array(span) - stride + -size % stride, 0))
     if call.get("ceil_mode"):
         extra = (span - size - pads[:2] - pads[2:]) % stride
@@ -90,27 +90,35 @@ def _convolution(call: Call) -> Image:
     if len(call.image().shape) == 3 and call.image().size == (1, 1):
         return _along_channels(call)
     weight, groups = _kernel(call), call.get("group", 1)
-    image = call.builder.plain(call.image())
-    require(weight.shape[1] * groups == image.channels, "its kernel does not match its input")
+    image = call.image()
+    require(len(image.shape) == 4, "only two-dimensional convolutions are supported")
+    require(weight.shape[1] * groups == image.shape[1], "its kernel does not match its input")
     down, across = call.get("dilations", (1, 1))
     require(min(down, across) > 0, "its dilations must be positive")
     dilation = (down if weight.shape[2] > 1 else 1, across if weight.shape[3] > 1 else 1)
-    depthwise = 1 < groups == len(weight) == image.channels
+    depthwise = 1 < groups == len(weight) == image.shape[1]
     weight = weight if depthwise else _ungrouped(weight, groups)
     op = ir.Conv(weight, _bias(call, len(weight)), dilation=dilation, depthwise=depthwise)
     stride, padding, trailing = _window(call, image, op.span)
-    return call.builder.emit(replace(op, stride=stride, padding=padding, trailing=trailing), image)
+    op = replace(op, stride=stride, padding=padding, trailing=trailing)
+    if image.shape[0] > 1:
+        return general.convolve_each(call.builder, image, op)
+    return call.builder.emit(op, image)
 
 
 def _transposed(call: Call) -> Image:
     image, stride, weight = call.builder.plain(call.image()), _stride(call), _kernel(call)
     require(len(weight) == image.channels, "its kernel does not match its input")
     require(max(call.get("dilations", (1,))) == 1, "it is dilated")
-    require(call.get("output_shape") is None, "it states its output's size")
     weight = _ungrouped(weight, call.get("group", 1)).transpose(1, 0, 2, 3)
     bias, added = _bias(call, len(weight)), np.array(call.get("output_padding", (0, 0)))
     require(added.min() >= 0 and added.max() < stride, "its output padding is not under its stride")
     pads = _same(call, np.maximum(weight.shape[2:] + added - stride, 0))
+    if wanted := call.get("output_shape"):
+        total = stride * (np.array(image.size) - 1) + added + weight.shape[2:] - wanted[-2:]
+        added, total = added - np.minimum(total, 0), np.maximum(total, 0)
+        before = (total + (call.get("auto_pad") != b"SAME_UPPER")) // 2
+        pads = np.concatenate([before, total - before])
     # Rows past the kernel's last place get only the bias, as they would from taps of zero.
     beyond = np.maximum(added - pads[2:], 0)
     weight = np.pad(weight, [(0, 0), (0, 0), (0, beyond[0]), (0, beyond[1])])
@@ -140,8 +148,16 @@ def _pool(kind: Literal["mean", "max"], call: Call) -> Image:
 
 
 def _pad(call: Call) -> Image:
-    image, axes = call.planes()
-    amounts, mode = np.zeros((2, 4), int), call.get("mode", b"constant")
+    image, mode = call.image(), call.get("mode", b"constant")
+    require(mode != b"constant" or not call.number(2, 0), "its constant must be zero")
+    if image.shape[0] > 1 or (len(image.shape) != 4 and not call.builder.layout_of(image)):
+        each = np.zeros((len(image.shape), 2), int)
+        each[call.constant(3, slice(None))] = call.constant(1).reshape(2, -1).T
+        require(each.min() >= 0, "it crops a tensor that is not an image")
+        return general.padded(
+            call.builder, image, [(int(a), int(b)) for a, b in each], mode.decode()
+        )
+    (image, axes), amounts = call.planes(), np.zeros((2, 4), int)
     amounts[:, np.array(axes)[call.constant(3, slice(None))]] = call.constant(1).reshape(2, -1)
     require(not amounts[:, :2].any(), "it must pad only height and width")
     sides = amounts[:, 2:].ravel()
@@ -149,7 +165,6 @@ def _pad(call: Call) -> Image:
         image = call.builder.emit(Crop(*_sides(np.maximum(-sides, 0))), image)
     if sides.max() > 0:
         require(mode in FILLS, f"its mode is {mode.decode()}")
-        require(mode != b"constant" or not call.number(2, 0), "its constant must be zero")
         image = call.builder.emit(Pad(*_sides(np.maximum(sides, 0)), FILLS[mode]), image)
     return replace(image, axes=axes)
 

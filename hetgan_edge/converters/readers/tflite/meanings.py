@@ -92,6 +92,16 @@ def _dense(s: Step) -> str:
     return s.node("Gemm", value, *s.inputs[1:], transB=1)
 
 
+def _matmul(s: Step) -> str:
+    operands = []
+    for value, shape, adjoint in zip(
+        s.inputs, s.shapes, (s.options.adjX, s.options.adjY), strict=True
+    ):
+        order = [*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]
+        operands.append(s.node("Transpose", value, perm=order) if adjoint else value)
+    return s.node("MatMul", *operands)
+
+
 def _resize(mode: str, s: Step) -> str:
     centred, corners = s.options.halfPixelCenters, s.options.alignCorners
     return s.node(
@@ -188,6 +198,8 @@ MEANINGS: dict[str, Callable[[Step], str]] = {
     "RSQRT": lambda s: s.node("Reciprocal", s.node("Sqrt", *s.inputs)),
     # TensorFlow's own operator, which its GELU is made of.
     "Erfc": lambda s: s.node("Sub", 1.0, s.node("Erf", *s.inputs)),
+    "SOFTMAX": lambda s: s.node("Softmax", s.node("Mul", s.inputs[0], s.options.beta)),
+    "BATCH_MATMUL": _matmul,
     "LOGISTIC": _plain("Sigmoid"),
     "RELU6": _plain("Clip", 0.0, 6.0),
     "RELU_0_TO_1": _plain("Clip", 0.0, 1.0),

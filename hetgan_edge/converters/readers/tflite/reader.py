@@ -12,12 +12,12 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools.flatbuffer_utils import opcode_to_name
 from onnx import TensorProto, helper, numpy_helper
 
-from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.converters.readers.onnx.reader import PROBE_SIZE, read_onnx
 from hetgan_edge.converters.readers.refusals import already_quantized
 from hetgan_edge.converters.readers.tflite.meanings import Step, restate
-from hetgan_edge.converters.readers.tflite.names import input_names
+from hetgan_edge.converters.readers.tflite.names import end_names
 from hetgan_edge.errors import blaming
-from hetgan_edge.graph.ir import Graph
+from hetgan_edge.graph.ir import Graph, Pair
 
 OPSET = 20
 
@@ -27,7 +27,7 @@ STORED_TYPES = {
 }
 
 
-def read_tflite(data: bytes, source: object) -> Graph:
+def read_tflite(data: bytes, source: object, probe: Pair = PROBE_SIZE) -> Graph:
     """`data` must have passed LiteRT's verifier, or come from TensorFlow's converter."""
     with blaming(source, "not a readable TFLite model"):
         model = schema.ModelT.InitFromPackedBuf(data)
@@ -35,7 +35,7 @@ def read_tflite(data: bytes, source: object) -> Graph:
         if any(tensor.type in quantized for tensor in model.subgraphs[0].tensors):
             raise already_quantized(source)
         restated = _as_onnx(model, data)
-    return read_onnx(restated, source)
+    return read_onnx(restated, source, probe)
 
 
 def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
@@ -68,7 +68,7 @@ def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
         for end in (graph.inputs, graph.outputs)
     ]
     if len(graph.inputs) > 1:
-        for value, name in zip(ends[0], input_names(model), strict=True):
+        for value, name in zip(ends[0], end_names(model), strict=True):
             nodes.insert(0, helper.make_node("Identity", [name], [value.name]))
             value.name = name
     initializers = [numpy_helper.from_array(value, name) for name, value in constants.items()]

@@ -2,19 +2,22 @@
 
 import copy
 import inspect
-import logging
-import warnings
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
+from hetgan_edge.converters.readers.onnx.file import with_one_output
 from hetgan_edge.converters.readers.onnx.reader import read_onnx
+from hetgan_edge.converters.readers.outputs import Pick, chosen
 from hetgan_edge.converters.readers.refusals import already_quantized, require_small
-from hetgan_edge.errors import blaming
+from hetgan_edge.converters.readers.torch.exporters import export_onnx
+from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.graph.ir import Graph, Pair
 
 
@@ -37,37 +40,76 @@ def frozen_copy(module: nn.Module, source: object) -> nn.Module:
     return module
 
 
-def read_module(module: nn.Module, source: object, channels: int, size: Pair) -> Graph:
-    """The graph of a `frozen_copy` that takes (1, `channels`, H, W), as traced at `size`."""
-    with blaming(source, "PyTorch could not export it"), warnings.catch_warnings():
-        # The exporter warns of its own deprecations, and that torchvision is missing.
-        warnings.simplefilter("ignore")
-        logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
-        example = arguments(module, torch.zeros(1, channels, *size))
-        program = torch.onnx.export(module, example, dynamo=True, optimize=False, verbose=False)
-        assert program is not None
-    return read_onnx(program.model_proto, source)
+@dataclass(frozen=True)
+class Caller:
+    """How to call a `frozen_copy` with inputs that are stacked as (1, `channels`, H, W).
+
+    A `second` argument is the last channel: one value, or a map. `place` is the picture's among
+    its outputs.
+    """
+
+    module: nn.Module
+    channels: int
+    second: Literal["level", "map"] | None = None
+    place: int = 0
+
+    @classmethod
+    def of(
+        cls, module: nn.Module, source: object, pick: Pick | None, size: Pair, channels: int | None
+    ) -> "Caller":
+        """By the first usual count of channels that it runs on, or else its first layer's."""
+        layers = (part.in_channels for part in module.modules() if isinstance(part, nn.Conv2d))
+        parameters = inspect.signature(module.forward).parameters.values()
+        two = (
+            sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
+        )
+        seconds: tuple[Any, ...] = ("level", "map") if two else (None,)
+        failures = []
+        for count, second in product(
+            [channels] if channels else (3, 1, 4, 2, *islice(layers, 1)), seconds
+        ):
+            caller = cls(module, count + two, second)
+            try:
+                with blaming(source, "cannot be called with an image, or with that and its noise"):
+                    outputs = caller._outputs(torch.zeros(1, caller.channels, *size))
+            except InputError as error:
+                failures.append(error)
+                continue
+            shapes = {name: output.shape or (1,) for name, output in outputs.items()}
+            return replace(caller, place=chosen(shapes, pick, source))
+        raise failures[0]
+
+    def __call__(self, stacked: Tensor) -> Tensor:
+        return list(self._outputs(stacked).values())[self.place]
+
+    def read(self, source: object, size: Pair) -> Graph:
+        model = export_onnx(
+            self.module, self._arguments(torch.zeros(1, self.channels, *size)), source
+        )
+        return read_onnx(
+            with_one_output(model, str(model.graph.output[self.place].name), source), source
+        )
+
+    def _arguments(self, stacked: Tensor) -> tuple[Tensor, ...]:
+        if not self.second:
+            return (stacked.clone(),)
+        last = stacked[:, -1:] if self.second == "map" else stacked[:, -1:, :1, :1]
+        return stacked[:, :-1].clone(), last.clone()
+
+    @torch.no_grad()
+    def _outputs(self, stacked: Tensor) -> dict[str, Tensor]:
+        """Each tensor that it gives, by its key or its place."""
+        found = _tensors(self.module(*self._arguments(stacked)))
+        if not found:
+            raise TypeError("it returns no tensor")
+        return {key or str(place): tensor for place, (key, tensor) in enumerate(found)}
 
 
-def arguments(module: nn.Module, stacked: Tensor) -> tuple[Tensor, ...]:
-    """What to call `module` with. A second argument is one value, from the last channel."""
-    if _takes_level(module):
-        return stacked[:, :-1].clone(), stacked[:, -1:, :1, :1].clone()
-    return (stacked,)
-
-
-def _takes_level(module: nn.Module) -> bool:
-    parameters = inspect.signature(module.forward).parameters.values()
-    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
-
-
-@torch.no_grad()
-def input_channels(module: nn.Module) -> int:
-    """Of all its inputs together: the first usual count that it runs on, or its first layer's."""
-    layers = (part.in_channels for part in module.modules() if isinstance(part, nn.Conv2d))
-    level = _takes_level(module)
-    for channels in (3, 1, 4, 2, *islice(layers, 1)):
-        with suppress(RuntimeError):
-            module(*arguments(module, torch.zeros(1, channels + level, 96, 96)))
-            return channels + level
-    return 1 + level
+def _tensors(value: object, key: str = "") -> list[tuple[str, Tensor]]:
+    if isinstance(value, Mapping):
+        return [found for name, part in value.items() for found in _tensors(part, str(name))]
+    if isinstance(value, list | tuple):
+        return [
+            (key and f"{key}.{i}", x) for i, part in enumerate(value) for _, x in _tensors(part)
+        ]
+    return [(key, value)] if isinstance(value, Tensor) else []

@@ -23,6 +23,7 @@ class OnnxBuilder:
         self.nodes: list[NodeProto] = []
         self.prefix = ""  # of the names of the next nodes
         self._constants: list[TensorProto] = []
+        self._shared: dict[object, str] = {}
         self._shapes: list[ValueInfoProto] = []
         self._qparams: dict[QParams, tuple[str, str]] = {}
 
@@ -34,6 +35,13 @@ class OnnxBuilder:
     def constant(self, value: NDArray[Any]) -> str:
         self._constants.append(numpy_helper.from_array(value, f"c{len(self._constants)}"))
         return self._constants[-1].name
+
+    def shared(self, value: NDArray[Any]) -> str:
+        """A constant that is stored once, however many layers have it, as a window's mask is."""
+        key = value.dtype.name, value.shape, value.tobytes()
+        if key not in self._shared:
+            self._shared[key] = self.constant(value)
+        return self._shared[key]
 
     def number(self, value: float) -> str:
         return self.constant(np.array(value, np.float32))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import assert_never
 
 import numpy as np
@@ -9,7 +10,7 @@ from onnx import TensorProto
 
 from hetgan_edge.converters.writers.onnx.builder import OnnxBuilder
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
+from hetgan_edge.graph.ops import general, lowered, pointwise, resampling, windows
 from hetgan_edge.graph.saturation import saturates
 
 
@@ -17,10 +18,12 @@ def channels_last(node: ir.Node) -> bool:
     """Whether the node is written on NHWC tensors.
 
     ONNX Runtime runs integer convolutions in NHWC, and cancels the transposes around them only
-    if what lies between is NHWC too.
+    if what lies between is NHWC too. General tensors are defined in that order.
     """
     either = pointwise.Pointwise | resampling.DepthToSpace | windows.Pad | windows.Crop
-    return node.integer and isinstance(node.op, either)
+    return isinstance(node.op, general.General | pointwise.Softmax) or (
+        node.integer and isinstance(node.op, either)
+    )
 
 
 @dataclass(frozen=True)
@@ -79,29 +82,61 @@ class Emitter:
                 scales = file.constant(np.array([1, 1, factor, factor], np.float32))
                 return self._bilinear(coordinates, *inputs, "", scales)
             case resampling.Stretch(spacing, coordinates):
-                image = emit(
-                    "Gather",
-                    emit("Shape", self.graph.inputs[self.graph.image].name),
-                    integers(1, 2),
-                )
+                image = self._image_size()
                 planes = integers(1, self.graph.shapes[node.output].channels)
                 size = emit("Concat", planes, emit("Div", image, integers(spacing)), axis=0)
                 return self._bilinear(coordinates, *inputs, "", "", size)
             case resampling.Reduce(reduction, over):
                 if (reduction, over) == ("mean", "image"):
                     return emit("GlobalAveragePool", *inputs)
-                name, axes = f"Reduce{reduction.title()}", sides if over == "image" else (depth,)
-                if file.opset < 18:
+                name, axes = f"Reduce{reduction.title()}", op.axes(channels_last(node))
+                if file.opset < 18 and reduction != "sum":
                     return emit(name, *inputs, axes=axes)
                 return emit(name, *inputs, integers(*axes))
+            case pointwise.Softmax():
+                return emit("Softmax", *inputs, axis=depth)
+            case general.Join(axis):
+                return emit("Concat", *inputs, axis=axis)
+            case general.MatMul(transposed):
+                first = emit("Transpose", inputs[0], perm=(0, 1, 3, 2)) if transposed else inputs[0]
+                return emit("MatMul", first, inputs[1])
+            case general.Table(kind, _, lengths, values):
+                spread = emit("Reshape", *inputs, integers(*lengths))
+                result = emit(kind.title(), spread, file.shared(values))
+                return emit("Reshape", result, emit("Shape", *inputs))
+            case general.Rearrange() | general.Gather():
+                return self._regrouped(op, inputs[0])
             case lowered.Convert():
                 # ONNX Runtime would quantize a float convolution that directly follows. The Max
                 # does nothing, and stands between them.
                 return inputs[0] if node.integer else emit("Max", *inputs, file.number(-3e38))
-            case lowered.Slice() | lowered.Join() | lowered.Reshape():
+            case lowered.Slice() | lowered.Reshape():
                 raise AssertionError("no target that takes ONNX needs these")
             case _:
                 assert_never(op)
+
+    def _image_size(self) -> str:
+        shape = self.file.emit("Shape", self.graph.inputs[self.graph.image].name)
+        return self.file.emit("Gather", shape, self.file.integers(1, 2))
+
+    def _regrouped(self, op: general.Rearrange | general.Gather, x: str) -> str:
+        emit, integers = self.file.emit, self.file.integers
+        if isinstance(op, general.Gather):
+            x = emit(
+                "Gather", emit("Reshape", x, integers(-1, op.run)), self.file.shared(op.indices)
+            )
+        else:
+            x = emit("Reshape", x, integers(*op.lengths))
+            for axis, (start, count) in enumerate(zip(op.starts, op.counts, strict=True)):
+                if count != op.lengths[axis]:
+                    x = emit("Slice", x, integers(start), integers(start + count), integers(axis))
+            x = emit("Transpose", x, perm=op.order)
+        if op.sides:
+            return emit("Reshape", x, integers(1, *op.sides, op.result.channels))
+        down, up = Fraction(op.result.spacing).limit_denominator(64).as_integer_ratio()
+        sides = emit("Div", emit("Mul", self._image_size(), integers(up)), integers(down))
+        shape = emit("Concat", integers(1), sides, integers(op.result.channels), axis=0)
+        return self.file.declare(emit("Reshape", x, shape), (1, None, None, op.result.channels))
 
     def _shuffled(self, node: ir.Node, deep: str, block: int) -> str:
         """Depth-to-space on integers in NHWC, which ONNX's own operator does not take."""
@@ -124,7 +159,7 @@ class Emitter:
         emit, number = self.file.emit, self.file.number
         # The operator set has no GELU or Mish, so they are spelled out.
         match kind:
-            case "sigmoid" | "tanh" | "elu" | "exp" | "sqrt" | "reciprocal":
+            case "sigmoid" | "tanh" | "elu" | "exp" | "log" | "sin" | "cos" | "sqrt" | "reciprocal":
                 return emit(kind.title(), x)
             case "mish":
                 return emit("Mul", x, emit("Tanh", emit("Softplus", x)))

@@ -23,6 +23,7 @@ class TFLiteBuilder:
         self._graph = schema.SubGraphT(tensors=[], operators=[], name="main")
         self._buffers = [schema.BufferT()]
         self.prefix = ""  # of the names of the next tensors
+        self._shared: dict[object, int] = {}
         self._codes: list[tuple[int, int]] = []
 
     def tensor(
@@ -56,6 +57,13 @@ class TFLiteBuilder:
         index = self.tensor(value.shape, value.dtype, scales, zero_point, axis)
         self._graph.tensors[index].buffer = self._buffer(value.tobytes())
         return index
+
+    def shared(self, value: NDArray[Any]) -> int:
+        """A constant that is stored once, however many layers have it, as a window's mask is."""
+        key = value.dtype.name, value.shape, value.tobytes()
+        if key not in self._shared:
+            self._shared[key] = self.constant(value)
+        return self._shared[key]
 
     def operator(
         self, name: str, version: int, inputs: Sequence[int], output: int, options: Any = None

@@ -9,9 +9,10 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
 from hetgan_edge.converters.writers.tflite.builder import TFLiteBuilder
+from hetgan_edge.converters.writers.tflite.general import steps
 from hetgan_edge.graph import ir
 from hetgan_edge.graph.lowering.padding import pads_as_same
-from hetgan_edge.graph.ops import lowered, pointwise, resampling, windows
+from hetgan_edge.graph.ops import general, lowered, pointwise, resampling, windows
 
 # The oldest operator versions that have what we use, as (float, int8, int16), where not all are 1.
 # DEPTH_TO_SPACE stays at 1 for int8: every runtime runs that, and some old ones refuse 2.
@@ -23,6 +24,9 @@ VERSIONS = {
     "LEAKY_RELU": (1, 2, 2),
     "RELU": (1, 2, 3),
     "SUB": (1, 2, 5),
+    "TRANSPOSE": (4, 4, 5),
+    "GATHER": (1, 2, 4),
+    "SLICE": (5, 5, 5),
     "QUANTIZE": (2, 2, 2),
     "DEQUANTIZE": (2, 2, 3),
     **dict.fromkeys(("MUL", "MAXIMUM", "MINIMUM"), (1, 2, 4)),
@@ -55,7 +59,9 @@ class Emitter:
         return np.array([1, *self.sizes[name], self.graph.shapes[name].channels], np.int32)
 
     def activation(self, name: str) -> int:
-        shape, params = self.shape(name), self.graph.qparams.get(name)
+        return self.tensor(self.shape(name), self.graph.qparams.get(name))
+
+    def tensor(self, shape: NDArray[Any], params: ir.QParams | None) -> int:
         if params is None:
             return self.file.tensor(shape.tolist(), np.float32)
         return self.file.tensor(
@@ -122,15 +128,29 @@ class Emitter:
                 inputs += self._integers(self.sizes[node.output])
                 flags = op.coordinates == "align_corners", op.coordinates == "half_pixel"
                 return "RESIZE_BILINEAR", schema.ResizeBilinearOptionsT(*flags)
-            case resampling.Reduce(reduction, over):
-                inputs += self._integers([1, 2] if over == "image" else [3])
-                return "MEAN" if reduction == "mean" else "REDUCE_MAX", schema.ReducerOptionsT(True)
+            case resampling.Reduce(reduction):
+                inputs += self._integers(op.axes(channels_last=True))
+                return reduction.upper().replace("MAX", "REDUCE_MAX"), schema.ReducerOptionsT(True)
+            case pointwise.Softmax():
+                return "SOFTMAX", schema.SoftmaxOptionsT(1.0)
+            case general.MatMul(transposed):
+                return "BATCH_MATMUL", schema.BatchMatMulOptionsT(adjX=bool(transposed))
+            case general.Rearrange() | general.Gather() | general.Table():
+                total = int(self.shape(node.inputs[0]).prod())
+                for name, constants, shape, options in steps(op, total):
+                    output = self.tensor(np.array(shape), form)
+                    operands = [inputs[0], *map(self.file.shared, constants)]
+                    inputs[0] = self.file.operator(
+                        name, version(name, form), operands, output, options
+                    )
+                inputs.append(self.file.constant(self.shape(node.output)))
+                return "RESHAPE", None
             case lowered.Convert():
                 return "QUANTIZE" if node.integer else "DEQUANTIZE", None
             case lowered.Slice(axis, start, count):
                 along = np.arange(4) == axis
                 return self._slice(inputs, list(along * start), list(along * (start + count)))
-            case lowered.Join(axis):
+            case general.Join(axis):
                 return "CONCATENATION", schema.ConcatenationOptionsT(axis)
             case lowered.Reshape():
                 inputs.append(self.file.constant(self.shape(node.output)))
@@ -145,7 +165,7 @@ class Emitter:
         match kind:
             case "sigmoid":
                 return "LOGISTIC", None
-            case "tanh" | "elu" | "exp" | "sqrt":
+            case "tanh" | "elu" | "exp" | "log" | "sin" | "cos" | "sqrt":
                 return kind.upper(), None
             case "gelu" | "gelu_tanh":
                 return "GELU", schema.GeluOptionsT(kind == "gelu_tanh")
