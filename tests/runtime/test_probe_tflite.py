@@ -181,6 +181,17 @@ def test_a_dynamic_file_that_computes_its_sizes_is_tiled():
     assert distance(denoiser(IMAGE, 24), opened(transposed, 64).engine.run(IMAGE)) < 1e-5
 
 
+def test_weights_that_lie_after_the_flatbuffer_are_read():
+    usual = opened(mirrored, 32)
+    model, tail, start = schema.ModelT.InitFromPackedBuf(usual.data), b"", 1 << 16
+    for buffer in (buffer for buffer in model.buffers if buffer.data is not None):
+        buffer.offset, buffer.size = start + len(tail), len(buffer.data)
+        tail, buffer.data = tail + bytes(buffer.data).ljust(1 << 12, b"\0"), None
+    (builder := flatbuffers.Builder()).Finish(model.Pack(builder), b"TFL3")
+    large = open_bytes(bytes(builder.Output()).ljust(start, b"\0") + tail, "m.tflite", 1)
+    np.testing.assert_array_equal(large(IMAGE), usual(IMAGE))
+
+
 def test_batch_statistics_are_refused():
     with pytest.raises(hetgan_edge.InputError, match="training mode"):
         opened(lambda n, x: gated(n, gated(n, x, [0, 1, 2]), [0, 1, 2]), 16)

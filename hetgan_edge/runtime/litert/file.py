@@ -10,6 +10,7 @@ from ai_edge_litert.tools import flatbuffer_utils
 
 from hetgan_edge.cards import CARD_KEY, FileCard, decode_card
 from hetgan_edge.converters.readers.outputs import Pick, chosen
+from hetgan_edge.converters.readers.tflite.flatbuffer import unpack
 from hetgan_edge.converters.readers.tflite.names import end_names
 from hetgan_edge.converters.writers.tflite.builder import AlignedBuffer
 from hetgan_edge.errors import InputError
@@ -38,7 +39,7 @@ class TFLiteFile:
 
     def __init__(self, data: bytes, source: object) -> None:
         self.data, self.source = data, source
-        self.model = schema.ModelT.InitFromPackedBuf(data)
+        self.model = unpack(data)
         self.graph = self.model.subgraphs[0]
         for tensor in self.graph.tensors:
             if tensor.shape is not None and math.prod(map(int, tensor.shape)) > 8 * MOST_VALUES:

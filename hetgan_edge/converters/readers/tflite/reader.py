@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hetgan_edge.converters.readers.onnx.reader import PROBE_SIZE, read_onnx
 from hetgan_edge.converters.readers.refusals import already_quantized
+from hetgan_edge.converters.readers.tflite.flatbuffer import unpack
 from hetgan_edge.converters.readers.tflite.meanings import Step, restate
 from hetgan_edge.converters.readers.tflite.names import end_names
 from hetgan_edge.errors import blaming
@@ -30,22 +31,20 @@ STORED_TYPES = {
 def read_tflite(data: bytes, source: object, probe: Pair = PROBE_SIZE) -> Graph:
     """`data` must have passed LiteRT's verifier, or come from TensorFlow's converter."""
     with blaming(source, "not a readable TFLite model"):
-        model = schema.ModelT.InitFromPackedBuf(data)
+        model = unpack(data)
         quantized = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT16)
         if any(tensor.type in quantized for tensor in model.subgraphs[0].tensors):
             raise already_quantized(source)
-        restated = _as_onnx(model, data)
+        restated = _as_onnx(model)
     return read_onnx(restated, source, probe)
 
 
-def _as_onnx(model: Any, data: bytes) -> onnx.ModelProto:
+def _as_onnx(model: Any) -> onnx.ModelProto:
     graph, constants = model.subgraphs[0], {}
     for index, tensor in enumerate(graph.tensors):
-        buffer = model.buffers[tensor.buffer]
-        # A large model keeps its weights after the flatbuffer.
-        stored = data[buffer.offset :][: buffer.size] if buffer.data is None else bytes(buffer.data)
-        if stored:
-            value = np.frombuffer(stored, STORED_TYPES[tensor.type]).reshape(_shape(tensor))
+        stored = model.buffers[tensor.buffer].data
+        if stored is not None and len(stored):
+            value = np.frombuffer(bytes(stored), STORED_TYPES[tensor.type]).reshape(_shape(tensor))
             constants[str(index)] = value.astype(np.int64) if value.dtype == np.int32 else value
 
     nodes: list[onnx.NodeProto] = []
