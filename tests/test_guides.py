@@ -22,6 +22,7 @@ def prepared(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("guides")), pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(EXAMPLES)
         runpy.run_path(str(EXAMPLES / "prepare.py"), run_name="__main__")
+        shutil.copy(EXAMPLES / "my_network.py", folder)
         yield folder
 
 

@@ -1,4 +1,4 @@
-"""The module that `prepare_qat` gives, and the exporter that writes its integers as they are."""
+"""The module that `prepare_qat` gives, whose integers `convert` writes as they are."""
 
 from dataclasses import dataclass
 

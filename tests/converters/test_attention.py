@@ -65,6 +65,15 @@ def test_a_module_with_windows_is_read_at_the_tile_that_is_asked_for():
     assert graph.size == (48, 48) and distance(execute(graph, IMAGE), pytorch(module, NOISY)) < 1e-4
 
 
+@pytest.mark.parametrize("kind", ["channel_attention", "branch_attention"])
+def test_attention_is_read_from_a_pt2_file(kind, tmp_path):
+    module = getattr(attention, kind)(8).eval()
+    program = torch.export.export(module, (torch.zeros(1, 3, 48, 48),))
+    torch.export.save(program, tmp_path / "m.pt2")
+    graph = open_source(tmp_path / "m.pt2").graph
+    assert distance(execute(graph, IMAGE), pytorch(module, NOISY)) < 1e-4
+
+
 def test_any_view_of_a_tensor_becomes_one_operator_that_gives_it():
     rng, kinds = np.random.default_rng(0), set()
     values = torch.arange(4.0 * 6 * 8).reshape(1, 4, 6, 8)

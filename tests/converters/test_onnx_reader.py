@@ -69,13 +69,11 @@ def test_norms_scales_pads_and_shuffles_fold_away():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda m, x: m.a(x).sin(), r"Sin \(node '/Sin'\): this operator is not supported"),
-        (lambda m, x: F.conv2d(x, m.a.weight), "turns 192x384 pixels into 190x382"),
+        (lambda m, x: m.a(x).tan(), r"Tan \(node '/Tan'\): this operator is not supported"),
+        (lambda m, x: F.conv2d(x, m.a.weight, padding=(0, 1)), "turns 192x384 pixels into 190x384"),
         (lambda m, x: F.conv2d(F.pad(x, [1] * 4, value=1), m.a.weight), "Pad .* must be zero"),
         (lambda m, x: m.a(x).erf(), "Erf .* not supported"),
-        (lambda m, x: x - m.a(x).mean(3, True), "Sub .* only one side"),
         (lambda m, x: m.a(x).reshape(1, 3, 4, 6, 32).reshape(1, 3, 24, 32), "Reshape .* baked"),
-        (lambda m, x: m.a(x.flip(3)), "rearranged"),
         (lambda m, x: F.max_pool2d(m.a(x), 2), "turns 192x384 pixels into 96x192"),
         (lambda m, x: m.a(x) * float("nan"), "NaN"),
         (lambda m, x: (m.a(x), x + 1), "2 outputs"),
@@ -86,15 +84,24 @@ def test_what_cannot_be_converted_is_named(function, message):
         read_onnx(export(Net(function, a=conv(3, 3))), "theirs.onnx")
 
 
+@pytest.mark.parametrize(
+    "function", [lambda m, x: x - m.a(x).mean(3, True), lambda m, x: m.a(x.flip(3)).flip(3)]
+)
+def test_what_is_not_done_to_an_image_is_read_at_one_size(function):
+    network = Net(function, a=conv(3, 3))
+    graph = read_onnx(export(network), "m", IMAGE.shape[:2])
+    assert graph.size and distance(execute(graph, IMAGE), pytorch(network)) < 1e-5
+
+
 def test_one_refusal_lists_every_layer_at_fault_by_its_own_name():
     def forward(m, x):
-        x = m.soft(m.a(x).log())
-        return m.b(F.pad(x, [1] * 4, value=1)).cumsum(2).cos().log()
+        x = m.soft(m.a(x).sign())
+        return m.b(F.pad(x, [1] * 4, value=1)).cumsum(2).tan().sign()
 
-    network = Net(forward, a=conv(3, 3), soft=nn.Softplus(), b=nn.Conv2d(3, 3, 3))
+    network = Net(forward, a=conv(3, 3), soft=nn.SELU(), b=nn.Conv2d(3, 3, 3))
     with pytest.raises(InputError) as refusal:
         read_onnx(export(network), "m")
-    listed = ("Log (nodes '/Log', '/Log_1')", "'/soft/Softplus'", "Pad (", "CumSum (", "Cos (")
+    listed = ("Sign (nodes '/Sign', '/Sign_1')", "'/soft/Selu'", "Pad (", "CumSum (", "Tan (")
     assert all(part in str(refusal.value) for part in (*listed, "export it again"))
     assert "Conv" not in str(refusal.value)
 

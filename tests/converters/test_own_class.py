@@ -1,5 +1,6 @@
 """A user's class and checkpoint, modules with odd calls, and the choice among outputs."""
 
+import gc
 import os
 import sys
 
@@ -157,3 +158,23 @@ def test_a_crash_in_an_exporter_is_an_error(monkeypatch):
     monkeypatch.setattr(torch.onnx, "export", lambda *_, **__: os._exit(139))
     with pytest.raises(InputError, match="its exporter crashed"):
         open_source(smoother())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux exports in a process of its own")
+def test_the_exporters_process_never_frees_what_it_inherited(monkeypatch, tmp_path):
+    class Session:
+        def __del__(self):
+            (tmp_path / str(os.getpid())).touch()
+
+    def collect(*_):
+        gc.collect()
+        return "stopped"
+
+    exporters._warm_up()
+    monkeypatch.setattr(exporters, "_export", collect)
+    garbage = Session()
+    garbage.itself = garbage
+    del garbage
+    assert exporters._in_a_fork(smoother(), (), True) == "stopped"
+    gc.collect()
+    assert [path.name for path in tmp_path.iterdir()] == [str(os.getpid())]

@@ -94,7 +94,7 @@ def quick(monkeypatch):
 
 
 def test_noisy_photos_alone_teach_a_student_of_a_model_that_does_not_convert(quick, cli, tmp_path):
-    teacher = Net(lambda m, x: m.a(x) + torch.sin(x) / 999, a=smoother())
+    teacher = Net(lambda m, x: m.a(x) + torch.tan(x) / 999, a=smoother())
     onnx.save(export(teacher), path := tmp_path / "odd.onnx")
     for index in range(3):
         save_image(tmp_path / f"shots/{index}.png", with_noise(photo(64, 64, index)))

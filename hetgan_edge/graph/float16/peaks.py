@@ -20,7 +20,7 @@ BATCH = 4
 class Peak:
     """The largest magnitude on any image, before the node's clamp, and that on a `usual` image.
 
-    For a mean, `total` is the most that its running sum can reach.
+    For a mean or a sum, `total` is the most that its running sum can reach.
     """
 
     largest: float
@@ -40,12 +40,12 @@ def measure_peaks(graph: Graph, patches: Tensor, tile: Pair) -> dict[str, Peak]:
         op, source = node.op, node.inputs[0]
         output = execute.apply(op, inputs, images.shape[2:])
         peaks[node.output] += _magnitudes(output)
-        if isinstance(op, Reduce) and op.kind == "mean":
+        if isinstance(op, Reduce) and op.kind != "max":
             count = math.prod((1, *sizes[source], inputs[0].shape[1])[n] for n in op.axes(True))
             # Values of one sign may all be added before any of the other.
             for signed in inputs[0].clamp(min=0), inputs[0].clamp(max=0):
-                mean = max(_magnitudes(execute.apply(op, [signed], images.shape[2:])))
-                totals[node.output] = max(totals[node.output], count * mean)
+                means = signed.mean(op.axes(channels_last=False), True)
+                totals[node.output] = max(totals[node.output], count * max(_magnitudes(means)))
         return output
 
     peaks |= {name: _magnitudes(x) for name, x in execute.feed(graph, images).items()}

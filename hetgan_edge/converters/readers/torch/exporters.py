@@ -1,6 +1,7 @@
 """PyTorch's exporters to ONNX, kept from ending the process or burying the cause of a failure."""
 
 import faulthandler
+import gc
 import io
 import logging
 import multiprocessing
@@ -8,8 +9,10 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import cache
 
 import onnx
@@ -74,9 +77,23 @@ def _in_a_fork(module: nn.Module, arguments: tuple[Tensor, ...], dynamo: bool) -
         ProcessPoolExecutor(1, context, _receive, (module, arguments)) as pool,
     ):
         try:
-            return pool.submit(_export_received, dynamo).result()
+            with _uncollected():
+                result = pool.submit(_export_received, dynamo)
+            return result.result()
         except BrokenProcessPool:
             return "its exporter crashed"
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A fork must not free its parent's garbage: a runtime would wait for threads that it lacks."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @cache
@@ -86,6 +103,8 @@ def _warm_up() -> None:
 
 
 def _receive(module: nn.Module, arguments: tuple[Tensor, ...]) -> None:
+    gc.freeze()
+    gc.enable()
     torch.set_num_threads(1)  # OpenMP's other threads did not come through the fork.
     faulthandler.disable()
     for stream in 1, 2:  # A failed trace prints its whole graph.

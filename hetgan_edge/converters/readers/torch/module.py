@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Any, Literal
@@ -55,7 +55,12 @@ class Caller:
 
     @classmethod
     def of(
-        cls, module: nn.Module, source: object, pick: Pick | None, size: Pair, channels: int | None
+        cls,
+        module: nn.Module,
+        source: object,
+        pick: Pick | None,
+        sizes: Sequence[Pair],
+        channels: int | None,
     ) -> "Caller":
         """By the first usual count of channels that it runs on, or else its first layer's."""
         layers = (part.in_channels for part in module.modules() if isinstance(part, nn.Conv2d))
@@ -65,9 +70,8 @@ class Caller:
         )
         seconds: tuple[Any, ...] = ("level", "map") if two else (None,)
         failures = []
-        for count, second in product(
-            [channels] if channels else (3, 1, 4, 2, *islice(layers, 1)), seconds
-        ):
+        counts = [channels] if channels else (3, 1, 4, 2, *islice(layers, 1))
+        for count, second, size in product(counts, seconds, sizes):
             caller = cls(module, count + two, second)
             try:
                 with blaming(source, "cannot be called with an image, or with that and its noise"):

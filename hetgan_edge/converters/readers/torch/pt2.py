@@ -27,18 +27,20 @@ SCHEMA = 8
 
 # ATen also has operators that read and write files.
 ATEN = set(
-    """_native_batch_norm_legit_no_training _to_copy _unsafe_view _weight_norm abs
-    adaptive_avg_pool2d adaptive_max_pool2d add addmm alias amax arange avg_pool2d batch_norm cat
-    channel_shuffle chunk clamp clamp_max clamp_min clip clone concat constant_pad_nd contiguous
-    conv2d conv_transpose2d convolution detach div dropout elu exp expand expand_as feature_dropout
-    flatten flip full full_like gelu group_norm hardsigmoid hardswish hardtanh index index_select
-    instance_norm layer_norm leaky_relu lift_fresh_copy linear matmul max max_pool2d
-    max_pool2d_with_indices maximum mean min minimum mish mm mul narrow native_group_norm
-    native_layer_norm neg new_full new_ones new_zeros ones ones_like pad permute pixel_shuffle
-    pixel_unshuffle pow prelu reciprocal reflection_pad2d relu relu6 repeat repeat_interleave
-    replication_pad2d reshape rms_norm rsqrt rsub select sigmoid silu slice split split_with_sizes
-    sqrt square squeeze stack std sub sum sym_size t tanh to transpose type_as unflatten unsqueeze
-    upsample_bicubic2d upsample_bilinear2d upsample_nearest2d var var_mean view view_as zeros
+    """_native_batch_norm_legit_no_training _softmax _to_copy _unsafe_view _weight_norm abs
+    adaptive_avg_pool2d adaptive_max_pool2d add addmm alias amax arange avg_pool2d batch_norm bmm
+    cat channel_shuffle chunk clamp clamp_max clamp_min clip clone concat constant_pad_nd contiguous
+    conv2d conv_transpose2d convolution copy cos detach div dropout einsum elu eq exp expand
+    expand_as feature_dropout flatten flip full full_like ge gelu group_norm gt hardsigmoid
+    hardswish hardtanh index index_select instance_norm layer_norm le leaky_relu lift_fresh_copy
+    linalg_vector_norm linear log lt mT masked_fill matmul max max_pool2d max_pool2d_with_indices
+    maximum mean min minimum mish mm mul narrow native_group_norm native_layer_norm ne neg new_full
+    new_ones new_zeros norm ones ones_like pad permute pixel_shuffle pixel_unshuffle pow prelu
+    reciprocal reflection_pad2d relu relu6 repeat repeat_interleave replication_pad2d reshape
+    rms_norm roll rsqrt rsub scaled_dot_product_attention select sigmoid silu sin slice
+    slice_scatter softmax softplus split split_with_sizes sqrt square squeeze stack std sub sum
+    sym_size t tanh to transpose type_as unbind unflatten unsqueeze upsample_bicubic2d
+    upsample_bilinear2d upsample_nearest2d var var_mean view view_as where zeros
     zeros_like""".split()
 )
 ON_SIZES = {
@@ -78,12 +80,12 @@ class Program(nn.Module):
         shape = [side.get("as_int") for side in graph["tensor_values"][images[0]]["sizes"]]
         if len(images) > 1:
             raise InputError(f"{source}: has {len(images)} inputs; export it to ONNX instead")
-        self.layout = image_layout({images[0]: shape}, len(graph["outputs"]), source)
-        self.image, self.output = images[0], graph["outputs"][0]
+        self.layout = image_layout({images[0]: shape}, 1, source)
+        self.image, self.outputs = images[0], graph["outputs"]
         self.nodes = [node for node in graph["nodes"] if not node["target"].startswith(ASSERTIONS)]
         _check(self.nodes, source)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor) -> list[Tensor]:
         first = self.layout.channels_first
         values = {name: getattr(self, buffer) for name, buffer in self.held.items()}
         values[self.image] = image if first else image.permute(0, 2, 3, 1)
@@ -97,8 +99,8 @@ class Program(nn.Module):
             )
             results = result if isinstance(result, list | tuple) else [result]
             values.update(zip(_names(node["outputs"]), results, strict=False))
-        output: Tensor = _value(self.output, values)
-        return output if first else output.permute(0, 3, 1, 2)
+        outputs = filter(torch.is_tensor, _value(self.outputs, values))
+        return [x if first or x.ndim != 4 else x.permute(0, 3, 1, 2) for x in outputs]
 
 
 def load_pt2(path: Path) -> Program:
