@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from hetgan_edge import InputError, convert, open_denoiser
+from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.converters.readers.regrouping import regrouping
 from hetgan_edge.export.source import Reading, open_source
 from hetgan_edge.graph.execute import apply
@@ -14,7 +15,7 @@ from hetgan_edge.graph.ops.general import Gather, Rearrange
 from hetgan_edge.quant.settings import SETTINGS
 from tests import attention
 from tests.converters.bounds import as_simulated, levels, near_float, pytorch
-from tests.support import distance, execute, export, exporter_for, photo, with_noise
+from tests.support import Net, distance, execute, export, exporter_for, photo, with_noise
 
 NOISY = with_noise(photo(48, 48))
 IMAGE = NOISY.astype(np.float32) / 255
@@ -72,6 +73,37 @@ def test_attention_is_read_from_a_pt2_file(kind, tmp_path):
     torch.export.save(program, tmp_path / "m.pt2")
     graph = open_source(tmp_path / "m.pt2").graph
     assert distance(execute(graph, IMAGE), pytorch(module, NOISY)) < 1e-4
+
+
+def test_a_layer_norm_that_keras_wrote_as_a_batch_norm_is_read(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    keras (float[1, 48, 48, 3] x) => (float[1, 48, 48, 3] y)
+    <int64[4] rows = {1, 2304, 3, 1}, int64[4] image = {1, 48, 48, 3}, int64[1] count = {2304},
+     float three = {3}> {
+        ones = ConstantOfShape<value = float[1] {1}>(count)
+        zeros = ConstantOfShape<value = float[1] {0}>(count)
+        pixels = Reshape(x, rows)
+        means = ReduceMean<axes = [0, 2, 3]>(pixels)
+        centred = Sub(pixels, means)
+        squares = ReduceSumSquare<axes = [0, 2, 3], keepdims = 0>(centred)
+        variance = Div(squares, three)
+        mean = Reshape(means, count)
+        normalised = BatchNormalization<epsilon = 0.01>(pixels, ones, zeros, mean, variance)
+        y = Reshape(normalised, image)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    expected = (IMAGE - IMAGE.mean(2, keepdims=True)) / np.sqrt(IMAGE.var(2, keepdims=True) + 0.01)
+    assert distance(execute(open_source(tmp_path / "m.onnx").graph, IMAGE), expected) < 1e-4
+
+
+def test_a_level_that_is_spread_over_a_strided_layers_output_holds_at_any_size():
+    def forward(m, x):
+        half = m.down(x)
+        level = x.mean((1, 2, 3), True).expand(-1, -1, *half.shape[2:])
+        return torch.nn.functional.pixel_shuffle(m.mix(torch.cat([half, level], 1)), 2)
+
+    network = Net(forward, down=torch.nn.Conv2d(3, 4, 2, 2), mix=torch.nn.Conv2d(5, 12, 1))
+    assert not read_onnx(export(network), "m").general
 
 
 def test_any_view_of_a_tensor_becomes_one_operator_that_gives_it():

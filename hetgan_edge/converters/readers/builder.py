@@ -78,10 +78,14 @@ class Builder:
         self.shapes[name], self._images[name] = shape, Image(name, (1, shape.channels, *size))
         if shape.ragged and (isinstance(op, MatMul) or self.general.intersection(sources)):
             self.general.add(name)
-        elif not (shape.ragged or shape.pooled):
+        elif not shape.pooled and (not shape.ragged or self._fills_the_image(shape, size)):
             self._spacings.setdefault(size, shape.spacing)
             self.pixel_counts.add(size[0] * size[1])
         return self._images[name]
+
+    def _fills_the_image(self, shape: ir.Shape, size: ir.Pair) -> bool:
+        """A strided layer counts as ragged until its padding has been settled."""
+        return (size[0] * shape.spacing, size[1] * shape.spacing) == self.size
 
     def regrouped(self, image: Image, view: Positions, is_image: bool = False) -> Image:
         """The tensor that holds `view` of `image`, as (height, width, channels)."""

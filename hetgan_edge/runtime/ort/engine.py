@@ -30,6 +30,8 @@ FLOAT_CONVOLUTIONS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose"}
 # ORT_DISABLE_TELEMETRY, set when the package is imported, comes too late if the program had
 # already loaded ONNX Runtime.
 onnxruntime.disable_telemetry_events()
+# Some of its warnings, in colour, go past a session's own level.
+onnxruntime.set_default_logger_severity(3)
 
 
 class OrtEngine(Engine):

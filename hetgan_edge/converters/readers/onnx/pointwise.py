@@ -108,11 +108,32 @@ def _swish(call: Call) -> Image:
 
 def _batch_norm(call: Call) -> Image:
     require(not call.get("training_mode"), "it is in training mode; export after eval()")
+    if any(isinstance(value, Image) for value in call.inputs[3:]):
+        return _with_computed_statistics(call)
     gain, shift, mean, variance = (call.constant(index) for index in range(1, 5))
     scale = gain / np.sqrt(variance + call.get("epsilon", 1e-5))
     axes = tuple(range(len(call.image().shape)))
     image = call.builder.plain(call.image(), axes)
     return replace(layers.affine(call.builder, image, scale, shift - mean * scale), axes=axes)
+
+
+def _with_computed_statistics(call: Call) -> Image:
+    """Keras writes LayerNorm so, with a pixel for each channel."""
+
+    def apply(kind: str, *inputs: layers.Value) -> Image:
+        result: Image = READERS[kind](Call(call.builder, list(inputs), {}))
+        return result
+
+    shape = (1, -1, *(1,) * (len(call.image().shape) - 2))
+    gain, shift, mean, variance = (
+        replace(x, view=x.positions().reshape(shape))
+        if isinstance(x, Image)
+        else (x[:1] if (x == x[0]).all() else x).reshape(shape)
+        for x in call.inputs[1:]
+    )
+    deviation = apply("Sqrt", apply("Add", variance, np.array(call.get("epsilon", 1e-5))))
+    normalised = apply("Div", apply("Sub", call.image(), mean), deviation)
+    return apply("Add", apply("Mul", normalised, gain), shift)
 
 
 def _dense(call: Call) -> Image:

@@ -93,7 +93,9 @@ def _reduce(kind: Kind, call: Call) -> Image | HalfReduced:
     return replace(_over(call.builder, kind, done | reduced, image), axes=kept)
 
 
-def _length(call: Call) -> Image:
+def _sum_of_squares(power: float, call: Call) -> Image:
+    """Raised to `power`."""
+
     def raised(value: Image, exponent: float) -> Image:
         result = layers.power(call.builder, Image(value.tensor, value.nchw), exponent)
         return replace(result, axes=value.axes, view=value.view)
@@ -107,7 +109,7 @@ def _length(call: Call) -> Image:
     part = math.prod(given.shape) < math.prod(given.nchw) and not call.builder.layout_of(given)
     squares = general.elementwise(call.builder, [given], squared) if part else squared([given])
     total = _reduce("sum", replace(call, inputs=[squares, *call.inputs[1:]]))
-    return raised(total.whole(call.builder) if isinstance(total, HalfReduced) else total, 0.5)
+    return raised(total.whole(call.builder) if isinstance(total, HalfReduced) else total, power)
 
 
 def _layer_norm(centre: bool, call: Call) -> Image:
@@ -163,7 +165,8 @@ REDUCTIONS: dict[str, Reader] = {
     "ReduceMax": partial(_reduce, "max"),
 }
 READERS: dict[str, Reader] = REDUCTIONS | {
-    "ReduceL2": _length,
+    "ReduceL2": partial(_sum_of_squares, 0.5),
+    "ReduceSumSquare": partial(_sum_of_squares, 1),
     "GlobalAveragePool": lambda call: call.builder.emit(Reduce("mean", "image"), call.image()),
     "GlobalMaxPool": lambda call: call.builder.emit(Reduce("max", "image"), call.image()),
     "LayerNormalization": partial(_layer_norm, True),
