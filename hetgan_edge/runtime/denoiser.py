@@ -58,7 +58,7 @@ class Denoiser:
                 )
             ]
         geometry, card = self.engine.geometry, self.engine.card
-        if self.own_tiles and card and not card.static:
+        if self.own_tiles and card and not any(self.engine.size):
             axes = zip((height, width), card.tile_size, strict=True)
             rows, columns = (plan_axis(n, geometry, side, n > side) for n, side in axes)
             return list(product(rows, columns))
@@ -169,6 +169,10 @@ def open_bytes(data: bytes, name: str, threads: int | None = None) -> Denoiser:
         from hetgan_edge.runtime.litert.engine import LiteRTEngine
 
         return Denoiser(LiteRTEngine(data, name, thread_count(threads)), name, data)
+    if name.lower().endswith(".mlpackage"):
+        from hetgan_edge.runtime.coreml.engine import CoreMLEngine
+
+        return Denoiser(CoreMLEngine(data, name), name, data)
     import onnx
 
     from hetgan_edge.runtime.ort.engine import OrtEngine

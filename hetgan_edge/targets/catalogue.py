@@ -15,10 +15,12 @@ Feature = Literal[
     "exact requantization",
     "floats",
     "free sizes",
+    "int16",
     "integer ends",
     "mirrored padding",
     "Mish",
     "rescaling concatenation",
+    "resizing to a free size",
     "shuffles",
     "some 16-bit kernels",
 ]
@@ -53,7 +55,7 @@ class Target:
     name: str
     title: str
     suffix: str
-    compiler: Literal["load", "gpu", "qnn", "vela"]
+    compiler: Literal["load", "gpu", "qnn", "vela", "coreml"]
     extra: Extra | None = None
     options: tuple[tuple[str, str], ...] = ()
     lacks: frozenset[Feature] = frozenset()
@@ -88,6 +90,7 @@ XNNPACK = Target(
             "mirrored padding",
             "Mish",
             "rescaling concatenation",
+            "resizing to a free size",
             "some 16-bit kernels",
         ]
     ),
@@ -123,6 +126,17 @@ QUALCOMM = replace(
 )
 
 
+CORE_ML = Target(
+    "coreml",
+    "Core ML",
+    "mlpackage",
+    "coreml",
+    Extra("coreml", "coremltools", "coremltools", "for macOS and x86-64 Linux"),
+    lacks=frozenset(["free sizes", "int16", "integer ends"]),
+    float16="all layers",
+)
+
+
 def _ethos(name: str, macs: int, system: str) -> Target:
     """Image tiles outgrow SRAM, so these are the systems of Arm's `vela.ini` that have DRAM."""
     return replace(
@@ -149,6 +163,7 @@ TARGETS = {
         XNNPACK,
         GPU,
         QUALCOMM,
+        CORE_ML,
         _ethos("ethos-u65", 256, "Ethos_U65_High_End"),
         _ethos("ethos-u85", 1024, "Ethos_U85_SYS_DRAM_Mid"),
     )

@@ -8,6 +8,7 @@ from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.litert.engine import OPEN_SIDE, LiteRTEngine
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.targets.catalogue import TARGETS, Target
+from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.targets.refusals import with_layers
 from hetgan_edge.targets.vela import Estimate, compile_with_vela
 
@@ -24,6 +25,8 @@ class Checked:
 def check(denoiser: Denoiser, target: Target) -> Checked:
     """`denoiser` must be of the target's format, and its compiler installed."""
     engine = denoiser.engine
+    if target.compiler == "coreml":  # Loading the package has checked it.
+        return Checked(_by_compiler(target, []))
     if target.compiler == "qnn":
         from hetgan_edge.targets.htp.simulator import compile_for_htp
 
@@ -44,7 +47,7 @@ def npu_verdicts(denoiser: Denoiser) -> list[Verdict]:
     """One for each NPU. Where its compiler cannot be asked, the note says why."""
     suffix, found = "tflite" if isinstance(denoiser.engine, LiteRTEngine) else "onnx", []
     for target in TARGETS.values():
-        if not target.extra:
+        if not target.extra or target.suffix not in FORMATS:
             continue
         why = target.extra.absence if suffix == target.suffix else f"takes .{target.suffix} files"
         found.append(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from hetgan_edge.graph import ir
-from hetgan_edge.graph.lowering import activations, conversions, padding, phases, shuffles
+from hetgan_edge.graph.lowering import activations, conversions, padding, phases, planes, shuffles
 from hetgan_edge.targets.catalogue import Feature, Target
 
 
@@ -28,6 +28,7 @@ def legalise(graph: ir.Graph, target: Target, keep_transposed: bool = False) -> 
         (None, with_conversions),
         ("exact requantization", conversions.requantized_by_convolutions),
         ("shuffles", shuffles.without_depth_to_space),
+        ("resizing to a free size", planes.by_broadcasting),
         ("Mish", activations.without_mish),
         ("any padding in windows", padding.with_explicit_padding),
         ("mirrored padding", partial(padding.without_mirrored_padding, most_joined=target.joins)),

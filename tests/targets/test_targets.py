@@ -14,7 +14,7 @@ import hetgan_edge
 from hetgan_edge.converters.readers.onnx.reader import read_onnx
 from hetgan_edge.data.noise import SensorNoise
 from hetgan_edge.export.exporter import Exporter
-from hetgan_edge.export.fitting import for_apps, for_target
+from hetgan_edge.export.fitting import android_files, for_target
 from hetgan_edge.export.recognition import as_it_is
 from hetgan_edge.export.source import open_source
 from hetgan_edge.graph.geometry import Geometry
@@ -91,7 +91,7 @@ def test_qualcomms_file_is_static_but_an_apps_is_not(shuffling):
 
     static = aimed(shuffling, "qualcomm")
     assert sides(static) == [[1, 48, 48, 3]] * 2
-    assert for_apps(static).contents("onnx") == shuffling.contents("onnx")
+    assert shuffling.contents("onnx") in android_files(static, Path("nowhere")).values()
 
 
 @pytest.mark.usefixtures("little_calibration")

@@ -3,7 +3,7 @@
 import ast
 import runpy
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from pickle import UnpicklingError
@@ -14,10 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.models.catalogue import class_reference
+from hetgan_edge.models.catalogue import Arguments, class_reference
 
 # `KEY=VALUE` texts, or the keywords themselves.
-Arguments = Sequence[str] | Mapping[str, Any]
 
 # Where training scripts keep the weights, with an average before the plain ones.
 WRAPPERS = ("params_ema", "params", "state_dict", "model_state_dict", "model", "net")

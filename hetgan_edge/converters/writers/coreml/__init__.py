@@ -1,0 +1,1 @@
+"""Core ML's ML Program, in an `.mlpackage`."""

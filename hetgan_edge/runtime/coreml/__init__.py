@@ -1,0 +1,1 @@
+"""Running an `.mlpackage`: in Core ML on macOS, and elsewhere in an interpreter."""
