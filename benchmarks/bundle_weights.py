@@ -2,7 +2,7 @@
 
 Stores its kernels as float16, which halves the package. Adds the data's terms and the `paper`
 protocol's scores to its card, and takes `-custom` off its name. Run
-`python -m hetgan_edge.operations.rebuild NAME` afterwards.
+`rebuild_int8.py NAME` afterwards.
 """
 
 import sys

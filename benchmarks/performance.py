@@ -19,6 +19,7 @@ from scoring import mean_psnr
 
 import hetgan_edge
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.defaults import RAW_MODEL
 from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.recognition import as_it_is
 from hetgan_edge.export.source import open_source
@@ -55,7 +56,7 @@ class Entry:
 def entries(data: Path, images: Images) -> list[Entry]:
     """Where no file is bundled, min-max is timed: PTQ may add a few per cent to that."""
     found, quick = [], {}
-    cards = {card.name: card for card in hetgan_edge.list_models()}
+    cards = {card.name: card for card in hetgan_edge.list_models() if card.name != RAW_MODEL}
     for name in (*cards, *PEERS):
         card = cards.get(name)
         model = name if card else data / "peers" / f"{name}.onnx"

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import hetgan_edge
+from tests.dngs import as_codes, read_codes, scene, shot, write_dng
 from tests.support import photo, save_image, small_onnx, with_noise
 
 INSTALL = Path(os.environ["HETGAN_EDGE_BOARD"])
@@ -26,6 +27,9 @@ def board(tmp_path, monkeypatch):
     save_image(tmp_path / "noisy.jpg", with_noise(photo(96, 128), 15), quality=95, subsampling=0)
     save_image(tmp_path / "deep.png", photo(32, 32)[..., 0].astype(np.uint16) * 257)
     small_onnx(tmp_path / "tiny.onnx")
+    codes = as_codes(shot(scene(96, 128)))
+    write_dng(tmp_path / "plain.dng", codes)
+    write_dng(tmp_path / "packed.dng", codes, bitspersample=12)
     root = TOOLS / "board-arm64"
     qemu = [TOOLS / "board-qemu/usr/bin/qemu-aarch64", "-cpu", "cortex-a72", "-L", root]
     # This script is the emulated Python's `sys.executable`, so that it can start another.
@@ -54,6 +58,15 @@ def test_it_denoises_a_jpeg_as_this_machine_does(board):
     assert hetgan_edge.score("here.jpg", "noisy.denoised.jpg").psnr > 45
 
 
+def test_it_denoises_a_dng_as_this_machine_does(board):
+    board("denoise plain.dng")
+    hetgan_edge.denoise_files(["plain.dng"], "here.dng")
+    before, there, here = (
+        read_codes(f"{n}.dng") * 1.0 for n in ("plain", "plain.denoised", "here")
+    )
+    assert np.abs(there - here).mean() < 0.1 * np.abs(before - here).mean()
+
+
 def test_it_scores_inspects_and_times(board):
     here = asdict(hetgan_edge.score("clean.png", "noisy.jpg"))
     assert json.loads(board("score clean.png noisy.jpg --json")) == pytest.approx(here, abs=1e-5)
@@ -70,6 +83,7 @@ def test_it_scores_inspects_and_times(board):
         ("train edge-photo --data . -o run", "`pip install .`"),
         ("inspect tiny.onnx", "pip install onnx onnxruntime"),
         ("denoise deep.png", "pyvips[binary]"),
+        ("denoise packed.dng", "pip install imagecodecs"),
     ],
 )
 def test_a_command_that_needs_more_says_what_to_install(board, line, advice):

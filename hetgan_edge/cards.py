@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from hetgan_edge.data.noise import Noise
+from hetgan_edge.data.stabiliser import Transform
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.preprocessing import Preprocessing
 from hetgan_edge.records import Record
@@ -65,10 +66,10 @@ Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
 
 
 class EdgeLayout(Record):
-    """Each list has an entry a level, from half size down."""
+    """Each list has an entry a level, from half size down. Four channels are stabilised RAW."""
 
     family: Literal["edge"]
-    channels: Literal[1, 3] = 3
+    channels: Literal[1, 3, 4] = 3
     block: Literal["plain", "pointwise"] = "plain"
     widths: tuple[Width, ...] = Field((48, 64, 96), min_length=1, max_length=5)
     hidden: tuple[Width, ...] = (48, 96, 96)
@@ -188,8 +189,9 @@ class FileCard(Record):
     calibrated_on: str | None = None
     calibrated_range: dict[str, tuple[float, float]] | None = None
     validated_on: str | None = None
-    quality: dict[Literal["tflite", "onnx"], Quality] = Field(default_factory=dict)
+    quality: dict[Literal["tflite", "onnx", "mlpackage"], Quality] = Field(default_factory=dict)
     signature: Signature | None = None
+    transform: Transform | None = None
 
     @property
     def tile_size(self) -> tuple[int, int]:
@@ -204,7 +206,7 @@ class FileCard(Record):
     def _in_the_oldest_format_that_fits(self, serialise: SerializerFunctionWrapHandler) -> Any:
         """Readers of format 1 may not know `signature`, `static`, `fill` and `tile_width`."""
         fields = serialise(self)
-        for key in ("signature", "static"):
+        for key in ("signature", "static", "transform"):
             if not getattr(self, key):
                 fields.pop(key, None)
         needs_2 = self.signature or self.static or self.tile_width or self.fill != "symmetric"

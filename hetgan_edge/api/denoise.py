@@ -20,9 +20,9 @@ from hetgan_edge.images.resizing import alpha_for
 from hetgan_edge.images.sources import ImageSource, carried_info, split_array, split_image
 from hetgan_edge.options import Model
 from hetgan_edge.photos.any_pixels import with_its_alpha
-from hetgan_edge.photos.batch import plan_jobs
+from hetgan_edge.photos.batch import DNG, plan_jobs
 from hetgan_edge.photos.hidden import transparent
-from hetgan_edge.photos.model import for_photos
+from hetgan_edge.photos.model import Models, for_photos
 from hetgan_edge.photos.pipeline import Outcome, denoise_visible, run_jobs
 from hetgan_edge.photos.strength import checked_strength
 from hetgan_edge.progress import Progress, silent
@@ -33,7 +33,7 @@ InMemory = TypeVar("InMemory", Image.Image, Pixels)
 
 @dataclass(frozen=True)
 class DenoiseResult:
-    """`passed_over` lists the folders' camera RAW files, videos and images of other formats."""
+    """`passed_over` lists the folders' videos, and their images and RAW files of other formats."""
 
     outcomes: list[Outcome]
     passed_over: list[Path] = field(default_factory=list)
@@ -68,6 +68,7 @@ def denoise_files(
 ) -> DenoiseResult:
     """Denoise photos and folders, into `output` or to `<name>.denoised.<type>` beside each.
 
+    A mosaic in a DNG takes `edge-raw`, unless `model` is another RAW model.
     In a batch, a bad file is an outcome and the rest go on. A lone file raises `InputError`.
     """
     blend = checked_strength(strength, chroma_strength)
@@ -77,11 +78,16 @@ def denoise_files(
     jobs, failed = plan.jobs, plan.failed
     if len(paths) == 1 and paths[0] in failed:
         raise InputError(failed[paths[0]])
-    denoiser = for_photos(open_denoiser(model, threads), blend, sigma, threads)
+    models = Models(open_denoiser(model, threads), blend, sigma, threads)
+    # A model that cannot do what is asked stops the batch before it begins.
+    if any(job.format != DNG for job in jobs):
+        _ = models.photo
+    if models.is_raw:
+        _ = models.mosaic
     outcomes = [Outcome(path, "failed", message=message) for path, message in failed.items()]
     for outcome in outcomes:
         on_outcome(outcome)
-    with closing(run_jobs(jobs, denoiser, blend, overwrite, progress)) as results:
+    with closing(run_jobs(jobs, models, blend, overwrite, progress)) as results:
         for outcome in results:
             if lone and outcome.status != "written":
                 raise InputError(outcome.message)

@@ -9,8 +9,9 @@ import numpy as np
 
 from hetgan_edge.data.bayer import even, packed
 from hetgan_edge.data.folders import Sample, list_samples
+from hetgan_edge.data.mosaics import read_mosaics
 from hetgan_edge.errors import InputError, blaming
-from hetgan_edge.images.find import FORMATS, list_files
+from hetgan_edge.images.find import FORMATS, is_dng, list_files
 from hetgan_edge.images.pixels import Floats, Pixels
 from hetgan_edge.signature import Input, Signature
 
@@ -34,6 +35,13 @@ class Arrays(Sample):
 
     def examples(self, signature: Signature) -> list[Example]:
         """For each of its batch: the inputs, stacked as one image, and the clean image."""
+        examples = self._whole(signature)
+        if self.share == "all":
+            return examples
+        halves = _one_in_four(examples) if examples[1:] else self._by_rows(examples[0], signature)
+        return halves[self.share == "rest"]
+
+    def _whole(self, signature: Signature) -> list[Example]:
         with (
             blaming(self.clean, "not a usable .npz file"),
             np.load(self.clean, allow_pickle=False) as file,
@@ -41,11 +49,7 @@ class Arrays(Sample):
             reader = _Reader(self.clean, dict(file), signature)
             given = reader.inputs()
             clean = reader.clean(given) if self.has_clean else [None] * len(given)
-        examples: list[Example] = list(zip(given, clean, strict=True))
-        if self.share == "all":
-            return examples
-        halves = _one_in_four(examples) if examples[1:] else self._by_rows(examples[0], signature)
-        return halves[self.share == "rest"]
+        return list(zip(given, clean, strict=True))
 
     def _by_rows(self, example: Example, signature: Signature) -> tuple[list[Example], ...]:
         given, clean = example
@@ -54,6 +58,17 @@ class Arrays(Sample):
         inputs = np.split(given, [cut])
         outputs = [None, None] if clean is None else np.split(clean, [cut * signature.scale])
         return tuple([half] for half in zip(inputs, outputs, strict=True))
+
+
+@dataclass(frozen=True)
+class Mosaics(Arrays):
+    """A Bayer DNG, or a pair of them. `size` is the mosaic's."""
+
+    def _whole(self, signature: Signature) -> list[Example]:
+        if signature.stacked != (4, 4, 1):
+            raise InputError(f"{self.clean}: is RAW, but the model maps {signature}")
+        partner = self.clean if self.has_clean else None
+        return [read_mosaics(self.noisy or self.clean, partner, stabilised=not signature.deep)]
 
 
 def split(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
@@ -70,11 +85,11 @@ def _one_in_four(items: list[T]) -> tuple[list[T], list[T]]:
 
 
 def open_samples(path: Path) -> list[Sample]:
-    """An `.npz` file, a folder of them, or a folder of images."""
+    """An `.npz` file, a folder of them, or a folder of images or of DNGs."""
     files = list_files(path, lambda *_: None) if path.is_dir() else [path]
     archives = [file for file in files if file.suffix.lower() == ".npz"]
     if not archives or any(file.suffix.lower() in FORMATS for file in files):
-        return list_samples(path, scaled=True)
+        return [as_mosaics(sample) for sample in list_samples(path, scaled=True)]
     samples = [_listed(file, path if path.is_dir() else path.parent) for file in archives]
     for sample in samples:
         if sample.has_clean != samples[0].has_clean:
@@ -82,12 +97,21 @@ def open_samples(path: Path) -> list[Sample]:
     return list(samples)
 
 
+def as_mosaics(sample: Sample) -> Sample:
+    """A photo stays as it is. A DNG with no partner brings its own noise, and no clean image."""
+    if not is_dng(sample.clean):
+        return sample
+    noisy = sample.noisy or sample.clean
+    return Mosaics(sample.name, sample.size, sample.clean, noisy, sample.noisy is not None)
+
+
 def lacks_clean(sample: Sample) -> bool:
     return isinstance(sample, Arrays) and not sample.has_clean
 
 
 def counted(samples: list[Sample]) -> str:
-    return f"{len(samples)} {'.npz files' if isinstance(samples[0], Arrays) else 'images'}"
+    kinds: dict[type[Sample], str] = {Arrays: ".npz files", Mosaics: "DNGs"}
+    return f"{len(samples)} {kinds.get(type(samples[0]), 'images')}"
 
 
 def _listed(path: Path, folder: Path) -> Arrays:

@@ -33,10 +33,7 @@ def draw_sensor(size: tuple[int, ...], shot: float, rng: np.random.Generator) ->
     """
     gamma, toe, contrast = rng.uniform(2.0, 2.6), rng.uniform(0.03, 0.12), rng.random() < 0.5
     floor = toe**gamma
-    leaks = rng.uniform(0.2, 1.0) * np.array([[0, 0.7, 0.15], [0.25, 0, 0.3], [0.05, 0.65, 0]])
-    leaks *= rng.uniform(0.5, 1.3, (3, 3))
-    balance = rng.uniform((1.2, 1, 1.3), (2.4, 1, 2.8))
-    develop = ((np.diag(1 + leaks.sum(1)) - leaks) * balance).astype(np.float32)
+    develop = draw_development(rng)
     rows, columns = (np.arange(side) + rng.integers(2) for side in size)
     read = np.exp(2.18 * np.log(shot) + rng.normal(0.7, 0.7))
     field = rng.standard_normal(size, np.float32)
@@ -60,6 +57,14 @@ def draw_sensor(size: tuple[int, ...], shot: float, rng: np.random.Generator) ->
         return with_channels((noisy - shown).astype(np.float32), clean.shape[2])
 
     return noise_of
+
+
+def draw_development(rng: np.random.Generator) -> Floats:
+    """The matrix from a sensor's colours to linear RGB, with its white balance."""
+    leaks = rng.uniform(0.2, 1.0) * np.array([[0, 0.7, 0.15], [0.25, 0, 0.3], [0.05, 0.65, 0]])
+    leaks *= rng.uniform(0.5, 1.3, (3, 3))
+    balance = rng.uniform((1.2, 1, 1.3), (2.4, 1, 2.8))
+    return ((np.diag(1 + leaks.sum(1)) - leaks) * balance).astype(np.float32)
 
 
 def tone_shift(sensor: Sensor, clean: Floats, rng: np.random.Generator) -> Floats:

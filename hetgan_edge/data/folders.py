@@ -18,7 +18,7 @@ from hetgan_edge.data.pair_names import (
     role,
 )
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.find import find_images
+from hetgan_edge.images.find import find_images, is_dng
 from hetgan_edge.images.pixels import Pixels, white
 from hetgan_edge.images.read import read_photo, read_pixels, read_size
 
@@ -155,7 +155,7 @@ def _refuse_unmarked_pairs(names: Sequence[Name]) -> None:
 
 
 def _show_one_scene(first: Path, second: Path, noisier: bool = False) -> bool:
-    if read_size(first) != read_size(second):
+    if is_dng(first) or read_size(first) != read_size(second):
         return False
     images = read_pixels(first, 3), read_pixels(second, 3)
     return same_scene(*images) and (not noisier or differ_in_noise(*images))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from pydantic import Discriminator, Field, Tag
 
+from hetgan_edge.data.sensor_flaws import with_flaws
 from hetgan_edge.images.pixels import Floats, Pixels, from_float, to_float, with_channels
 from hetgan_edge.records import Record
 
@@ -136,21 +137,39 @@ class CameraNoise(Record):
 class SensorNoise(Record):
     """Shot and read noise in linear RAW. `read` is in electrons.
 
-    `shot` is an electron's share of white, and is drawn for each image from its range.
+    `shot` is an electron's share of white, and is drawn for each image from its range. The
+    `flawed` share of images have the rest of a real sensor's faults, each drawn at random.
     """
 
     kind: Literal["sensor"] = "sensor"
     shot: tuple[Shot, Shot] = (1e-3, 1e-3)
     read: float = Field(default=2.0, ge=0)
+    flawed: float = Field(default=0.0, ge=0, le=1)
+
+    @property
+    def profile(self) -> tuple[float, float]:
+        """Of one that is `drawn`: the variance that light adds at white, and that at black."""
+        return self.shot[0], (self.read * self.shot[0]) ** 2 + 1 / (12 * SENSOR_LEVELS**2)
+
+    def drawn(self, rng: np.random.Generator) -> "SensorNoise":
+        """One camera at one ISO."""
+        shot = float(np.exp(rng.uniform(*np.sort(np.log(self.shot)))))
+        if not (self.flawed and rng.random() < self.flawed):
+            return SensorNoise(shot=(shot, shot), read=self.read)
+        return SensorNoise(shot=(shot, shot), read=self.read * 2 ** rng.uniform(-1, 2), flawed=1)
 
     def add(self, clean: Pixels, rng: np.random.Generator, dtype: DTypeLike = np.float32) -> Pixels:
-        """`clean` as a 14-bit sensor would give it, which keeps values below black."""
+        """`clean` as a 14-bit sensor would give it. Only a flawed one may clip at black."""
         shot = np.exp(rng.uniform(*np.sort(np.log(self.shot))))
+        flawed = self.flawed and rng.random() < self.flawed
 
         def noisy(strip: Floats, _: slice) -> Pixels:
-            electrons = rng.poisson(strip / shot) + rng.normal(0, self.read, strip.shape)
-            levels = np.rint(np.minimum(electrons * shot, 1) * SENSOR_LEVELS)
-            return from_float(levels / SENSOR_LEVELS, dtype)
+            electrons = rng.poisson(strip / shot)
+            if flawed:
+                light = with_flaws(electrons * shot, self.read * shot, rng)
+            else:
+                light = (electrons + rng.normal(0, self.read, strip.shape)) * shot
+            return from_float(np.rint(np.minimum(light, 1) * SENSOR_LEVELS) / SENSOR_LEVELS, dtype)
 
         return _in_strips(clean, noisy)
 

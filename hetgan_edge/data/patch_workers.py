@@ -18,7 +18,6 @@ from contextlib import suppress
 from hetgan_edge.data.patches import NoisyAndClean, Patches, stacked
 from hetgan_edge.errors import InputError
 
-MOST_WORKERS = 64
 MOST_BY_DEFAULT = 8
 STEPS_AHEAD = 4
 # By default, workers start once patches have cost this long, so a short run never waits for them.

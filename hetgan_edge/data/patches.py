@@ -76,11 +76,7 @@ class Patches:
                 continue
             region = self._pool[rng.choice(len(self._pool), p=self._odds)]
             if (region[0] + turn % copies) % workers == worker:
-                noisy, clean = self._patch(self._region(region), rng, side)
-                made[place] = (
-                    with_channels(noisy, self.channels),
-                    with_channels(clean, self.channels),
-                )
+                made[place] = self._patch(self._region(region), rng, side)
         return made
 
     def forget(self) -> None:
@@ -107,12 +103,15 @@ class Patches:
 
     def _region(self, region: Region) -> list[Pixels]:
         if region not in self._decoded:
-            index, top, left = region
-            self._decoded[region] = [
-                image[top : top + REGION_SIDE, left : left + REGION_SIDE].copy()
-                for image in self.samples[index].read(self.channels)
-            ]
+            self._decoded[region] = self._decode(region)
         return self._decoded[region]
+
+    def _decode(self, region: Region) -> list[Pixels]:
+        index, top, left = region
+        return [
+            image[top : top + REGION_SIDE, left : left + REGION_SIDE].copy()
+            for image in self.samples[index].read(self.channels)
+        ]
 
     def _patch(self, images: list[Pixels], rng: np.random.Generator, side: int) -> NoisyAndClean:
         noise = draw(self.noise, rng)
@@ -125,10 +124,10 @@ class Patches:
             clean, noisy = self._crops(images, rng, span, span)
         else:
             noisy, clean = self._with_noise(images, rng, span, noise, camera)
-        if not coarsen:
-            return noisy, clean
-        noisy, clean = coarsen(noisy, clean)
-        return as_stored(noisy[:side, :side]), clean[:side, :side]
+        if coarsen:
+            noisy, clean = coarsen(noisy, clean)
+            noisy, clean = as_stored(noisy[:side, :side]), clean[:side, :side]
+        return with_channels(noisy, self.channels), with_channels(clean, self.channels)
 
     def _with_noise(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from hetgan_edge.cards import EdgeLayout, WeightsCard
+from hetgan_edge.defaults import RAW_MODEL
 from hetgan_edge.errors import InputError
 from hetgan_edge.export.exporter import QUICK_INT8, for_timing
 from hetgan_edge.images.pixels import Floats
@@ -83,4 +84,4 @@ def _starts(layout: EdgeLayout) -> Iterator[Start]:
 
 
 def _edge_cards() -> list[WeightsCard]:
-    return [card for card in list_models() if card.layout.family == "edge"]
+    return [c for c in list_models() if c.layout.family == "edge" and c.name != RAW_MODEL]

@@ -27,7 +27,7 @@ FORMATS = {
 
 # What people keep among their photos, and would miss if it were passed over in silence.
 UNREAD = {
-    "camera RAW file": RAW_SUFFIXES,
+    "camera RAW file": RAW_SUFFIXES - {".dng"},
     "video": set(
         ".3g2 .3gp .avi .braw .crm .flv .insv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .r3d "
         ".webm .wmv".split()
@@ -40,15 +40,20 @@ STRAY_PREFIXES = (".", "@eaDir", "__MACOSX", "$RECYCLE.BIN", "System Volume Info
 
 
 def find_images(folder: Path) -> list[Path]:
-    """The photos under `folder`, at any depth, in name order. There is at least one."""
+    """The photos under `folder`, or else its DNGs, at any depth, in name order. Never none."""
 
     def stop(_: Path, error: InputError) -> None:
         raise error
 
     files = list_files(folder, stop)
-    if found := [path for path in files if path.suffix.lower() in FORMATS]:
+    photos = [path for path in files if path.suffix.lower() in FORMATS]
+    if found := photos or list(filter(is_dng, files)):
         return found
     raise no_images(folder, files)
+
+
+def is_dng(path: Path) -> bool:
+    return path.suffix.lower() == ".dng"
 
 
 def no_images(folder: Path, files: Iterable[Path]) -> InputError:

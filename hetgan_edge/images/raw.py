@@ -44,11 +44,24 @@ def refuse_raw(path: Path, file: IO[bytes]) -> None:
             for tags in directories
         )
     ):
-        raise InputError(f"{path}: is camera RAW; develop it to a 16-bit TIFF or a JPEG first")
+        raise InputError(f"{path}: is camera RAW{_advice(path, directories)}")
     if directories and _is_preview(directories, start):
         raise InputError(
             f"{path}: opens with a preview, as camera RAW does; export the full image first"
         )
+
+
+def _advice(path: Path, directories: list[Directory]) -> str:
+    suffix = path.suffix.lower()
+    if suffix == ".dng":
+        return ", which only `denoise` and RAW models take; develop it to a TIFF or a JPEG first"
+    if suffix != ".gpr" and any(DNG_VERSION in tags for tags in directories):
+        return " in a DNG; to denoise it, end its name with .dng"
+    kind = f"the {suffix[1:].upper()} format" if suffix in RAW_SUFFIXES else "a maker's own format"
+    return (
+        f" in {kind}; convert it to a DNG, as Adobe's DNG Converter and dnglab do, or develop it "
+        "to a 16-bit TIFF or a JPEG first"
+    )
 
 
 def tiff_samples(file: IO[bytes]) -> str | None:

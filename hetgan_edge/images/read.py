@@ -9,6 +9,8 @@ from PIL import Image
 from hetgan_edge.errors import InputError
 from hetgan_edge.images import vips
 from hetgan_edge.images.colour import in_srgb
+from hetgan_edge.images.dng.file import active_size
+from hetgan_edge.images.find import is_dng
 from hetgan_edge.images.float_range import as_16_bits, find_window
 from hetgan_edge.images.header import open_photo
 from hetgan_edge.images.orientation import upright
@@ -23,7 +25,9 @@ def read_header(path: Path) -> Header:
 
 
 def read_size(path: Path) -> tuple[int, int]:
-    """The upright (height, width), without decoding."""
+    """The upright (height, width), or a DNG's as it is stored, without decoding."""
+    if is_dng(path):
+        return active_size(path)
     return read_header(path).size
 
 

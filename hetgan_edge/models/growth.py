@@ -1,5 +1,7 @@
 """Starting a larger network from a smaller one of its family, with the same function."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
@@ -9,7 +11,7 @@ from hetgan_edge.models.weights import build_network
 
 
 def can_grow(start: Layout, target: Layout) -> bool:
-    """HetGAN may gain blocks, and an edge network blocks and channels.
+    """HetGAN may gain blocks, and an edge network blocks and channels, or RAW for its RGB.
 
     The dense network may stop being separable.
     """
@@ -20,6 +22,8 @@ def can_grow(start: Layout, target: Layout) -> bool:
                 for key in ("widths", "hidden", "blocks")
             }
             start = start.model_copy(update=sizes)
+        if (start.channels, target.channels) == (3, 4):
+            start = start.model_copy(update={"channels": 4})
     if isinstance(start, HetGANLayout) and isinstance(target, HetGANLayout):
         start = start.model_copy(update={"blocks": max(start.blocks, target.blocks)})
     if isinstance(start, DenseLayout) and isinstance(target, DenseLayout):
@@ -32,9 +36,27 @@ def grow(network: nn.Module, start: Layout, target: Layout) -> nn.Module:
     if start == target:
         return network
     grown = build_network(target)
+    if start.channels != target.channels:
+        network = _with_two_greens(network)
     fill = {"edge": _fill_edge, "hetgan": _fill_hetgan, "dense": _fill_dense}[start.family]
     fill(network, grown)
     return grown.eval()
+
+
+@torch.no_grad()
+def _with_two_greens(network: nn.Module) -> nn.Module:
+    """An edge network that takes the mean of two greens for green, and changes both alike."""
+    network = copy.deepcopy(network)
+    first, last, planes = (
+        network.get_submodule("first"),
+        network.get_submodule("last"),
+        [0, 1, 1, 2],
+    )
+    shares = torch.tensor([1, 0.5, 0.5, 1])[:, None, None]
+    first.weight = nn.Parameter(first.get_parameter("weight")[:, planes] * shares)
+    last.weight = nn.Parameter(last.get_parameter("weight")[:, planes])
+    last.bias = nn.Parameter(last.get_parameter("bias")[planes])
+    return network
 
 
 def _fill_edge(old: nn.Module, new: nn.Module) -> None:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hetgan_edge.errors import InputError
-from hetgan_edge.images.find import FORMATS, list_files, no_images, unread_kind
-from hetgan_edge.images.read import read_header
+from hetgan_edge.images.find import FORMATS, is_dng, list_files, no_images, unread_kind
+from hetgan_edge.images.read import read_header, read_size
 from hetgan_edge.images.write import HEIC_EXTRA, can_write, nearest_format
 from hetgan_edge.outputs import refuse_to_replace, require_writable
 from hetgan_edge.photos.naming import Claim, choose_names, short
 
 MARK = ".denoised"
+DNG = "DNG"
 SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 
 
@@ -46,7 +47,7 @@ def plan_jobs(inputs: Sequence[Path], output: str | Path | None) -> Plan:
     target = None if output is None else Path(output)
     lone = len(inputs) == 1 and not os.path.isdir(inputs[0])
     if target and not os.path.isdir(target) and not str(output).endswith(("/", os.sep)):
-        if target.suffix.lower() in FORMATS or (lone and target.suffix):
+        if target.suffix.lower() in (*FORMATS, ".dng") or (lone and target.suffix):
             return Plan([_to_file(inputs, lone, target)])
 
     plan = Plan()
@@ -54,17 +55,13 @@ def plan_jobs(inputs: Sequence[Path], output: str | Path | None) -> Plan:
     sources = _sources(inputs, target, plan)
     for source, (relative, depth) in sources.items():
         try:
-            header = read_header(source)
+            kind, size, suffix, note = _written_as(source)
         except InputError as error:
             plan.failed[source] = str(error)
             continue
-        kind, suffix, note = nearest_format(header), source.suffix, None
-        if kind != header.format:
-            reason = HEIC_EXTRA if header.format == "HEIF" else f"{header.format} is not written"
-            suffix, note = SUFFIXES[kind], f"written as {kind}, because {reason}"
         folder, mark = (target / relative.parent, "") if target else (source.parent, MARK)
         claim = Claim(source, folder, source.name if note else source.stem, mark + suffix)
-        jobs[claim] = Job(source, claim.name, kind, header.size, note, depth)
+        jobs[claim] = Job(source, claim.name, kind, size, note, depth)
     names = choose_names(list(jobs))
     plan.jobs.extend(replace(job, output=names[claim]) for claim, job in jobs.items())
     refuse_to_replace(sources, names.values())
@@ -73,15 +70,28 @@ def plan_jobs(inputs: Sequence[Path], output: str | Path | None) -> Plan:
     return plan
 
 
+def _written_as(source: Path) -> tuple[str, tuple[int, int], str, str | None]:
+    """The format, the photo's size, the suffix, and a note if those are not the source's own."""
+    if is_dng(source):
+        return DNG, read_size(source), source.suffix, None
+    header = read_header(source)
+    if (kind := nearest_format(header)) == header.format:
+        return kind, header.size, source.suffix, None
+    reason = HEIC_EXTRA if header.format == "HEIF" else f"{header.format} is not written"
+    return kind, header.size, SUFFIXES[kind], f"written as {kind}, because {reason}"
+
+
 def _to_file(inputs: Sequence[Path], lone: bool, target: Path) -> Job:
-    kind = FORMATS.get(target.suffix.lower())
+    kind = DNG if is_dng(target) else FORMATS.get(target.suffix.lower())
     if not lone:
         raise InputError(f"{target}: several photos need a folder for -o, not a file")
+    if is_dng(inputs[0]) != is_dng(target):
+        raise InputError(f"{target}: a DNG is written only as a DNG, and only from one")
     if kind is None:
         raise InputError(f"{target}: {target.suffix} cannot be written; for a folder, end with /")
-    if not can_write(kind):
+    if kind != DNG and not can_write(kind):
         raise InputError(f"{target}: {HEIC_EXTRA}")
-    size = read_header(inputs[0]).size
+    size = read_size(inputs[0])
     refuse_to_replace(inputs, [target])
     require_writable(target.parent)
     return Job(inputs[0], target, kind, size)
@@ -119,7 +129,7 @@ def _photos_in(folder: Path, target: Path | None, plan: Plan) -> list[Path]:
     """Earlier results are left out. What cannot be read is added to `plan`."""
     failures = len(plan.failed)
     files = list_files(folder, lambda path, error: plan.failed.update({path: str(error)}))
-    images = [path for path in files if path.suffix.lower() in (*FORMATS, ".gif")]
+    images = [path for path in files if path.suffix.lower() in (*FORMATS, ".gif", ".dng")]
     results = Path(os.path.realpath(target)) if target else None
     inside = results and folder.resolve() in results.parents
     photos = [

@@ -2,15 +2,18 @@
 
 import warnings
 from dataclasses import replace
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from hetgan_edge.cards import FileCard
 from hetgan_edge.data.noise import GaussianNoise
+from hetgan_edge.defaults import DEFAULT_MODEL, RAW_MODEL
 from hetgan_edge.errors import InputError
 from hetgan_edge.photos.strength import Strength
 from hetgan_edge.preprocessing import PLAIN
-from hetgan_edge.runtime.denoiser import Denoiser
+from hetgan_edge.runtime.denoiser import Denoiser, load_denoiser
 from hetgan_edge.runtime.engine import Engine
 from hetgan_edge.signature import TaskName
 from hetgan_edge.tasks.readings import Model
@@ -20,16 +23,60 @@ from hetgan_edge.tasks.sweep import PATCH_SIDE, sweep
 _TRIED = WeakKeyDictionary[Engine, TaskName]()
 
 
+class Models:
+    """The model that was asked for takes what it can. A bundled one takes the other kind of DNG."""
+
+    def __init__(
+        self, asked: Denoiser, strength: Strength, sigma: float | None, threads: int | None
+    ) -> None:
+        self.asked, self.threads = _with_card(asked, sigma, threads), threads
+        self._options = strength, sigma, threads
+        self.is_raw = bool((card := self.asked.engine.card) and _is_for_raw(card))
+
+    @cached_property
+    def photo(self) -> Denoiser:
+        return for_photos(self.asked, *self._options)
+
+    @cached_property
+    def mosaic(self) -> Denoiser:
+        signature = self.asked.engine.signature
+        if self._options[1] is not None and not signature.inputs[1:]:
+            raise InputError(f"{self.asked.name}: takes no noise level; leave --sigma out")
+        if not self.is_raw:
+            return load_denoiser(RAW_MODEL, self.threads)
+        if signature.stacked != (4, 4, 1):
+            raise InputError(f"{self.asked.name}: maps {signature}, not a mosaic to a mosaic")
+        return self.asked
+
+    @cached_property
+    def linear(self) -> Denoiser:
+        if self.is_raw:
+            return for_photos(load_denoiser(DEFAULT_MODEL, self.threads), Strength(), None, None)
+        if self.photo.task != "denoise":
+            raise InputError(f"{self.asked.name}: is no denoiser, so its result would be no DNG")
+        return self.photo
+
+
+def _is_for_raw(card: FileCard) -> bool:
+    """Before cards had a task, every model of four channels was."""
+    return card.task == "raw" or (card.task is None and card.channels == 4)
+
+
+def _with_card(denoiser: Denoiser, sigma: float | None, threads: int | None) -> Denoiser:
+    """Another tool's file of any kind but a plain denoiser is exported first, as a module is."""
+    if denoiser.engine.card or denoiser.engine.signature.is_plain:
+        return denoiser
+    from hetgan_edge.export.exporter import in_float
+
+    return replace(in_float(denoiser.name, threads, sigma is not None), name=denoiser.name)
+
+
 def for_photos(
     denoiser: Denoiser, strength: Strength, sigma: float | None, threads: int | None
 ) -> Denoiser:
-    """Another tool's file of any kind but a plain denoiser is exported first, as a module is."""
-    if not (denoiser.engine.card or denoiser.engine.signature.is_plain):
-        from hetgan_edge.export.exporter import in_float
-
-        denoiser = replace(in_float(denoiser.name, threads, sigma is not None), name=denoiser.name)
+    denoiser = _with_card(denoiser, sigma, threads)
     signature, task = denoiser.engine.signature, _task_of(denoiser)
-    if signature.deep or signature.channels == 2:
+    if signature.deep or signature.channels == 2 or task == "raw":
         raise InputError(f"{denoiser.name}: maps {signature}, not a photo to a photo")
     if (signature.scale > 1 or signature.channels == 4) and strength != Strength(1, 1):
         raise InputError(f"{denoiser.name}: maps {signature}, so it has no strength to set")

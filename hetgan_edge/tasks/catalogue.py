@@ -1,6 +1,7 @@
 """Which tasks a model's inputs and output allow, and which flags and data a task does."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from hetgan_edge.data.arrays import Arrays
 from hetgan_edge.data.folders import Sample
@@ -71,15 +72,23 @@ def require_fit(task: Task, name: str, *sets: Sequence[Sample] | None) -> None:
             first.examples(signature)
         elif not task.takes_photos:
             raise needs_arrays(signature, name)
-        elif signature.deep and any(first.clean.parent.glob("*.npz")):
-            raise InputError(f"{first.clean.parent}: holds both photos and .npz files; part them")
+        elif kind := _also_holds(first.clean.parent, task):
+            raise InputError(f"{first.clean.parent}: holds both photos and {kind} files; part them")
         for pair in () if isinstance(first, Arrays) else samples:
-            if pair.noisy and (signature.deep or pair.scale != signature.scale):
+            if pair.noisy and (
+                task.name == "raw" or signature.deep or pair.scale != signature.scale
+            ):
                 size = f"{pair.scale} times its size" if pair.scale > 1 else "of its own size"
                 raise InputError(
                     f"{pair.noisy}: has a partner {size}, but {name} maps {signature}; give it "
                     "clean photos to make its inputs from, pairs that fit, or .npz files"
                 )
+
+
+def _also_holds(folder: Path, task: Task) -> str | None:
+    """Files beside the photos that would suit the model better."""
+    kinds = [".npz"] * task.signature.deep + [".dng"] * (task.name == "raw")
+    return next((x.suffix for x in folder.glob("*") if x.suffix.lower() in kinds), None)
 
 
 def needs_arrays(signature: Signature, name: str) -> InputError:

@@ -5,8 +5,9 @@ from numpy.typing import DTypeLike
 
 from hetgan_edge.data import bayer
 from hetgan_edge.data.arrays import Example
-from hetgan_edge.data.noise import PlainNoise
-from hetgan_edge.images.pixels import Pixels
+from hetgan_edge.data.noise import PlainNoise, SensorNoise
+from hetgan_edge.data.stabiliser import stabilised_pair
+from hetgan_edge.images.pixels import Pixels, from_float
 from hetgan_edge.tasks.task import Task
 
 # Channels and scale: the same planes, RGB at twice their size, or that RGB not yet shuffled.
@@ -45,3 +46,18 @@ class Raw(Task):
 
     def _as_output(self, photo: Pixels) -> Pixels:
         return bayer.packed(photo) if self.signature.scale == 1 else photo
+
+
+class StabilisedRaw(Raw):
+    """Its planes come and go through `data.stabiliser`, so its files hold them in eight bits."""
+
+    keeps_depth = False
+
+    def example(
+        self, photo: Pixels, noise: PlainNoise, rng: np.random.Generator, dtype: DTypeLike
+    ) -> Example:
+        planes = bayer.sensor_planes(bayer.even(photo))
+        if not isinstance(noise, SensorNoise):
+            return noise.add(shown := np.sqrt(planes), rng, dtype), shown
+        noisy, clean = stabilised_pair(planes, noise, rng)
+        return from_float(noisy, dtype), clean

@@ -19,7 +19,7 @@ from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.denoise import USUAL_LEVELS, Denoise
 from hetgan_edge.tasks.finding import Finding
 from hetgan_edge.tasks.other import Improving, Other
-from hetgan_edge.tasks.raw import Raw
+from hetgan_edge.tasks.raw import Raw, StabilisedRaw
 from hetgan_edge.tasks.readings import Model, Stated
 from hetgan_edge.tasks.sweep import Swept, sweep
 from hetgan_edge.tasks.task import Task
@@ -76,6 +76,8 @@ class _Trial:
 
     def _candidate(self) -> Task | None:
         declared, signature = self.declared, self.declared.signature or self.model.signature
+        if declared.task == "raw" and declared.signature and not signature.deep:
+            return StabilisedRaw(signature)  # Only a card can say so.
         varies = signature.has_extra_plane and not signature.takes_level
         if varies and len(signature.inputs) == 1:
             inputs = measures.first_inputs(self.data, signature)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise import MixedNoise, Noise, Part, as_stored
+from hetgan_edge.data.raw_patches import RawPatches
 from hetgan_edge.images.pixels import Floats, centre_crop, pad_to, to_float
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.tensors import as_batch
@@ -15,6 +16,7 @@ from hetgan_edge.training.losses import mse
 
 MOST_HELD_OUT = 16
 CROP_SIDE = 160
+RAW_PATCHES = 96
 # 60 dB, about the error of rounding to 8 bits. A crop with no noise could score without limit.
 SMALLEST_ERROR = 1e-6
 
@@ -30,7 +32,8 @@ class HeldOutImages:
     """Centre crops of `samples`, with fixed noise that is clipped and rounded as in a file.
 
     A clean crop gets every part of a mixed noise in turn, and each counts by its share. With
-    `label`, that gives each target from the input, for photos that have no reference.
+    `label`, that gives each target from the input, for photos that have no reference. Four channels
+    are RAW, and get seeded patches like training's.
     """
 
     def __init__(
@@ -47,7 +50,12 @@ class HeldOutImages:
         total = sum(part.share for part in parts)
         self._pairs: list[tuple[Tensor, Tensor]] = []
         self._weights: list[float] = []
-        for sample in samples:
+        if channels == 4:
+            side = round_up(CROP_SIDE // 2, stride)
+            patches = RawPatches(samples, 3, noise, 0, seed=0).batch(0, range(RAW_PATCHES), side)
+            self._pairs.append((as_batch(patches[0], device), as_batch(patches[1], device)))
+            self._weights = [1.0] * RAW_PATCHES
+        for sample in samples if channels < 4 else ():
             crops = [centre_crop(image, CROP_SIDE) for image in sample.read(channels)]
             sides = [round_up(side, stride) for side in crops[0].shape[:2]]
             clean, *partner = (to_float(pad_to(crop, *sides)) for crop in crops)

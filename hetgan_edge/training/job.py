@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +10,12 @@ import torch
 from torch import nn
 
 from hetgan_edge.cards import DataSet, Training, WeightsCard
+from hetgan_edge.data.arrays import as_mosaics
 from hetgan_edge.data.folders import Sample, list_samples
 from hetgan_edge.data.noise import NO_NOISE
 from hetgan_edge.data.patch_workers import PatchWorkers
 from hetgan_edge.data.patches import Patches
+from hetgan_edge.data.raw_patches import RawPatches
 from hetgan_edge.errors import InputError
 from hetgan_edge.models.catalogue import read_weights_card
 from hetgan_edge.models.weights import build_network
@@ -72,10 +74,15 @@ class Job:
 
 def list_data(data: object) -> dict[Path, list[Sample]]:
     paths = arguments.data_folders(data)
-    folders = {path.resolve(): list_samples(path) for path in paths}
+    folders = {path.resolve(): list(map(_for_training, list_samples(path))) for path in paths}
     if sum(map(len, folders.values())) < 2:
         raise InputError(f"{', '.join(map(str, paths))}: training needs two images or more")
     return folders
+
+
+def _for_training(sample: Sample) -> Sample:
+    """A DNG with no partner is a clean target, as a photo is."""
+    return replace(as_mosaics(sample), noisy=sample.noisy)
 
 
 def run_job(job: Job, start: Start | None, progress: Progress) -> TrainResult:
@@ -83,22 +90,18 @@ def run_job(job: Job, start: Start | None, progress: Progress) -> TrainResult:
     require_writable(folder)
     with open_machine() as machine, torch.random.fork_rng(devices=[]):
         arguments.check_stages(plan, machine, job.teacher)
+        arguments.check_raw(plan, job.samples)
         card, position = _resumed(job) if job.resume else _begun(job, start, machine)
         torch.manual_seed(plan.seed)
-        network = (
-            start[0]
-            if start
-            else job.network
-            if job.network is not None
-            else build_network(plan.model)
-        )
+        given = start[0] if start else job.network
+        network = build_network(plan.model) if given is None else given
         if job.resume:
             restore_network(network, folder / STATE_FILE)
         # A user's layers may `view` their tensors, which needs the usual order in memory.
         order = torch.channels_last if job.network is None else torch.contiguous_format
         network.to(machine.device, memory_format=order)  # type: ignore[call-overload]
         if job.network is not None:
-            network.register_forward_pre_hook(lambda _, given: given[0].contiguous())
+            network.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
         seen, unseen = split(job.samples)
         patches = PatchWorkers(_patches(seen, plan), job.workers, machine.spare_cores())
         label = None
@@ -123,9 +126,10 @@ def run_job(job: Job, start: Start | None, progress: Progress) -> TrainResult:
 
 
 def _patches(samples: Sequence[Sample], plan: Recipe) -> Patches:
-    return Patches(
+    raw = plan.model.channels == 4
+    return (RawPatches if raw else Patches)(
         samples,
-        plan.model.channels,
+        3 if raw else plan.model.channels,
         plan.noise,
         plan.clipped_share,
         plan.seed,

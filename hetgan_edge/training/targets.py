@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from hetgan_edge.data import mosaics
 from hetgan_edge.data.folders import Sample
 from hetgan_edge.data.noise_floor import is_plainly_noisy
 from hetgan_edge.errors import InputError
+from hetgan_edge.images.find import is_dng
 from hetgan_edge.images.read import read_pixels
 
 MOST_CHECKED = 18
@@ -34,6 +36,10 @@ def require_clean_targets(folder: Path, samples: Sequence[Sample]) -> None:
 
 def _has_noisy_target(sample: Sample) -> bool:
     """A pair's target may be noisy if its input is too: two noisy shots still teach denoising."""
-    if not is_plainly_noisy(read_pixels(sample.clean, 3)):
-        return False
-    return sample.noisy is None or not is_plainly_noisy(read_pixels(sample.noisy, 3))
+    return _is_noisy(sample.clean) and (sample.noisy is None or not _is_noisy(sample.noisy))
+
+
+def _is_noisy(path: Path) -> bool:
+    return (
+        mosaics.is_plainly_noisy(path) if is_dng(path) else is_plainly_noisy(read_pixels(path, 3))
+    )

@@ -1,0 +1,1 @@
+"""Reading a DNG's sensor values, and writing others in their place."""
