@@ -121,8 +121,8 @@ def denoising(noise, channels=3):
     return Denoise(Signature.of(channels), noise)
 
 
-def exporter_for(graph, tile=None):
-    return Exporter(as_it_is(Source("test", graph, Declared(), "0" * 64)), tile=tile)
+def exporter_for(graph, tile=None, **options):
+    return Exporter(as_it_is(Source("test", graph, Declared(), "0" * 64)), tile=tile, **options)
 
 
 def graph_of(nodes):

@@ -34,18 +34,18 @@ def address(site):
 
 
 @pytest.fixture(scope="session")
-def browser():
+def launch():
     root = Path(os.environ["HETGAN_EDGE_CACHE"], "chromium")
     libraries = f"{root}/usr/lib/x86_64-linux-gnu:{root}/usr/lib/x86_64-linux-gnu/pulseaudio"
+    offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=root / "usr/lib/chromium/chromium",
-            args=[
-                "--disable-gpu",
-                "--disable-quic",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            ],
-            env=os.environ | {"LD_LIBRARY_PATH": libraries, "XDG_DATA_HOME": f"{root}/usr/share"},
+        yield cache(
+            lambda *flags: playwright.chromium.launch(
+                executable_path=root / "usr/lib/chromium/chromium",
+                args=[*flags, *offline],
+                env=os.environ
+                | {"LD_LIBRARY_PATH": libraries, "XDG_DATA_HOME": f"{root}/usr/share"},
+            )
         )
 
 
@@ -66,12 +66,12 @@ def converted(site):
 
 
 @pytest.fixture
-def visit(browser, site, address, tmp_path):
+def visit(launch, site, address, tmp_path):
     """Opens a folder's page. No visit may meet an uncaught error, or ask for anything else."""
     visits = []
 
-    def open_page(folder, screen="desktop"):
-        context = browser.new_context(**SCREENS[screen])
+    def open_page(folder, screen="desktop", flags=("--disable-gpu",)):
+        context = launch(*flags).new_context(**SCREENS[screen])
         url = f"{address}{folder.relative_to(site)}/"
         visits.append(Visit(context, url, tmp_path))
         return visits[-1]

@@ -40,7 +40,7 @@ def test_it_fits_the_screen_and_compares(visit, folder, photo, screen):
     extent = page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]")
     assert extent == [size["width"], size["height"]]
     # Workers' requests are seen too, so the fixture's check of every address covers them.
-    assert f"{visitor.url}ort.js" in [request.url for request in visitor.requests]
+    assert f"{visitor.url}litert.js" in [request.url for request in visitor.requests]
 
     box, middle = page.locator("#picture").bounding_box(), visitor.picture()
     page.hover("#divider")
@@ -66,35 +66,35 @@ def test_it_fits_the_screen_and_compares(visit, folder, photo, screen):
     expect(page.locator("#zoom-level")).to_have_text(fitted)
 
 
-def test_two_fingers_zoom(visit, folder, photo):
+@pytest.mark.parametrize("middle", [187, 237], ids=["beside the line", "one on the line"])
+def test_two_fingers_zoom(visit, folder, photo, middle):
     visitor = visit(folder, "phone")
     visitor.denoise(photo)
     fitted = int(visitor.page.inner_text("#zoom-level")[:-1])
     touch = visitor.page.context.new_cdp_session(visitor.page)
     for kind, gap in (("touchStart", 50), ("touchMove", 100), ("touchMove", 150)):
-        points = [{"x": 187 + side * gap, "y": 160, "id": side + 1} for side in (-1, 1)]
+        points = [{"x": middle + side * gap, "y": 160, "id": side + 1} for side in (-1, 1)]
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     visitor.picture()
     assert int(visitor.page.inner_text("#zoom-level")[:-1]) == pytest.approx(3 * fitted, abs=3)
 
 
-def test_cancel_stops_the_workers_and_the_page_goes_on(visit, folder, photo, tmp_path):
+def test_cancel_stops_the_work_and_the_page_goes_on(visit, folder, photo, tmp_path):
     large = save_image(tmp_path / "large.jpg", np.full((3000, 3000, 3), (90, 80, 70), np.uint8))
     visitor = visit(folder, "phone")
     page = visitor.page
-    for begin in (lambda: visitor.pick(large), lambda: page.click("#denoise")):
-        begin()
-        page.wait_for_selector("#status:has-text('Denoising')")
-        visitor.screenshot("phone-working")
-        assert len(page.workers) > 1
-        page.click("#cancel")
-        assert visitor.finish() == "Cancelled."
-        assert page.is_disabled("#save-png")
-        # Chromium gives a busy worker two seconds before it ends it.
-        while len(page.workers) > 1:
-            with page.workers[-1].expect_event("close"):
-                pass
-    page.click("#denoise")
+    visitor.pick(large)
+    page.wait_for_selector("#status:has-text('Denoising')")
+    visitor.screenshot("phone-working")
+    page.dblclick("#cancel")
+    assert visitor.finish() == "Cancelled." and page.is_disabled("#save-png")
+    page.press("#denoise", "Enter")
+    page.wait_for_selector("#status:has-text('Denoising')")
+    expect(page.locator("#cancel")).to_be_focused()
+    page.keyboard.press("Escape")
+    assert visitor.finish() == "Cancelled."
+    expect(page.locator("#denoise")).to_be_focused()
+    page.keyboard.press("Enter")
     visitor.pick(photo)
     page.wait_for_selector("#status:has-text('Denoised')")
     assert visitor.result().shape == (384, 512, 3)
@@ -140,12 +140,68 @@ def test_names_stay_text_and_a_photo_can_be_dropped(visit, folder, site, photo):
 def test_the_benchmark_gives_this_devices_time(visit, folder):
     visitor = visit(folder)
     visitor.page.click("#benchmark")
-    assert visitor.finish() == "Ready."
-    assert re.match(r"[1-9]\d* ms a megapixel", visitor.page.inner_text("#timing"))
+    assert re.match(r"A 12 MP photo would take about \d+\.\d s", visitor.finish())
 
 
-def test_a_missing_file_is_named(visit, folder, site, photo):
-    lacking = shutil.copytree(folder, site / "lacking", ignore=shutil.ignore_patterns("*.wasm"))
+def test_a_missing_or_bad_download_is_named_and_not_kept(visit, folder, site, photo):
+    lacking = shutil.copytree(folder, site / "lacking", ignore=shutil.ignore_patterns("*.tflite"))
     visitor = visit(lacking)
     visitor.pick(photo)
-    assert visitor.finish() == "The server gave error 404 for ort.wasm."
+    assert visitor.finish() == "The server gave error 404 for model.tflite."
+    (lacking / "model.tflite").write_bytes(b"Sign in to use this network.")
+    visitor.pick(photo)
+    assert visitor.finish().startswith("The model did not start.")
+    shutil.copy(folder / "model.tflite", lacking)
+    visitor.denoise(photo)
+
+
+def test_a_later_photo_needs_no_connection_and_says_if_strength_is_nil(visit, folder, photo):
+    visitor = visit(folder)
+    visitor.denoise(photo)
+    visitor.page.fill("#strength", "0")
+    visitor.page.context.set_offline(True)
+    visitor.denoise(photo)
+    assert "Strength is 0" in visitor.finish()
+
+
+def test_it_goes_on_with_the_workers_that_start(visit, folder, site, photo):
+    limited = shutil.copytree(folder, site / "limited")
+    script = limited / "model_worker.js"
+    only_one = """await new Promise((go, fail) => navigator.locks.request("1", {ifAvailable: true},
+        (lock) => new Promise(lock ? go : () => fail(new RangeError("Out of memory")))));"""
+    script.write_text(script.read_text().replace("provide(wasm);", only_one + "provide(wasm);"))
+    visitor = visit(limited)
+    visitor.denoise(photo)
+    visitor.page.press("#benchmark", "Enter")
+    assert visitor.finish().endswith("on 1 thread.")
+
+
+def test_keys_zoom_and_pan_and_the_focus_comes_back(visit, folder, photo):
+    visitor = visit(folder)
+    page = visitor.page
+    visitor.denoise(photo)
+    fitted = visitor.picture()
+    page.press("#picture", "+")
+    zoomed = visitor.picture()
+    page.press("#picture", "ArrowDown")
+    assert min(distance(zoomed, fitted), distance(visitor.picture(), zoomed)) > 100
+    visitor.save()
+    visitor.finish()
+    expect(page.locator("#save-png")).to_be_focused()
+
+
+def test_a_double_tap_saves_once(visit, folder, photo):
+    visitor, saved = visit(folder), []
+    visitor.denoise(photo)
+    visitor.page.on("download", lambda download: saved.append(download))
+    visitor.page.dblclick("#save-png", delay=100)
+    visitor.finish()
+    visitor.save("jpeg")
+    assert [each.suggested_filename[-3:] for each in saved] == ["png", "jpg"]
+
+
+def test_a_card_of_a_newer_format_is_refused(visit, folder, site):
+    newer = shutil.copytree(folder, site / "newer")
+    card = json.loads((newer / "model.json").read_text()) | {"format": 3}
+    (newer / "model.json").write_text(json.dumps(card))
+    assert "needs a newer page" in visit(newer).greeting

@@ -15,7 +15,7 @@ from hetgan_edge.images.orientation import unturned
 from hetgan_edge.images.pixels import pad_to
 from hetgan_edge.outputs import write_files
 from hetgan_edge.web.page import prepare_page
-from tests.expected_outputs import FILLS, write_expected
+from tests.expected_outputs import FILLS, OTHER_KINDS, write_expected
 from tests.support import distance, save_image, with_noise
 
 LEVELS = 2
@@ -25,7 +25,7 @@ NOISY = with_noise(skimage.data.astronaut()[20:171, 130:333], sigma=15)
 def command_line(source, folder, mode="RGB"):
     """The same file's result as a PNG, which is upright and adds no loss."""
     output = source.with_name("expected.png")
-    hetgan_edge.denoise(source, output, model=folder / "model.onnx", overwrite=True)
+    hetgan_edge.denoise(source, output, model=folder / "model.tflite", overwrite=True)
     return np.asarray(Image.open(output).convert(mode))
 
 
@@ -35,22 +35,25 @@ def in_srgb(path):
     return ImageCms.profileToProfile(image.convert("RGB"), profile, ImageCms.createProfile("sRGB"))
 
 
-@pytest.mark.parametrize("model", ["strided", "grey", *FILLS])
+@pytest.mark.parametrize("model", ["strided", "wide", "grey", *FILLS, *OTHER_KINDS])
 def test_the_shared_cases_at_every_size_and_strength(visit, site, model):
     write_expected(site / "cases", [model])
     cases = site / "cases" / model
     card = FileCard.model_validate_json((cases / "model.json").read_bytes())
-    write_files(prepare_page(site / model).files(card, (cases / "model.onnx").read_bytes()))
+    write_files(prepare_page(site / model).files(card, (cases / "model.page").read_bytes()))
     visitor = visit(site / model)
     lines = [line.split() for line in (cases / "cases.txt").read_text().splitlines()]
-    lines = [line[1:] for line in lines if line[0] == "onnx"]
+    lines = [line[1:] for line in lines if line[0] == "tflite"]
     assert len(lines) >= 5
     opened = None
-    for strength, chroma, noisy, expected in lines:
+    for strength, chroma, noisy, expected, sigma in lines:
+        if sigma != "0" and not opened:
+            visitor.page.fill("#sigma", sigma)
         if noisy != opened:
             visitor.denoise((cases / (opened := noisy)).with_suffix(".png"))
         for slider, value in (("#strength", strength), ("#chroma", chroma)):
-            visitor.page.fill(slider, str(round(100 * float(value))))
+            if visitor.page.is_visible(slider):
+                visitor.page.fill(slider, str(round(100 * float(value))))
         assert distance(visitor.result(), Image.open(cases / expected)) == 0, expected
 
 
@@ -61,6 +64,7 @@ def test_twelve_megapixels(visit, converted, tmp_path):
     source = save_image(tmp_path / "twelve.jpg", noisy, quality=95)
     visitor = visit(folder := converted("edge-tiny-25"), "phone")
     visitor.denoise(source)
+    assert "Zoomed in" in visitor.finish() and visitor.page.inner_text("#zoom-level") == "100%"
     result = visitor.result()
     assert distance(result, command_line(source, folder)) <= LEVELS
     assert hetgan_edge.score(result, np.asarray(clean)).psnr > 30
@@ -78,6 +82,35 @@ def test_a_rotated_photo_comes_out_upright(visit, converted, tmp_path, screen, t
         result = visitor.result()
         assert result.shape == NOISY.shape
         assert distance(result, command_line(source, folder)) <= LEVELS
+
+
+def test_a_webp_comes_out_upright(visit, converted, tmp_path):
+    visitor = visit(folder := converted("edge-tiny-25"))
+    for orientation in range(2, 9):
+        exif = Image.Exif()
+        exif[274] = orientation
+        stored = unturned(NOISY, orientation)
+        visitor.denoise(source := save_image(tmp_path / "a.webp", stored, exif=exif, lossless=True))
+        assert distance(visitor.result(), command_line(source, folder)) <= LEVELS
+
+
+def test_a_cut_outs_visible_pixels_are_the_command_lines(visit, converted, tmp_path):
+    y, x = np.indices(NOISY.shape[:2])
+    inside = (np.hypot(y - 70, x - 90) < 55) | ((x > 170) & (y % 40 < 9))
+    source = save_image(tmp_path / "cut.png", np.dstack([NOISY, np.uint8(255) * inside]))
+    visitor = visit(folder := converted("edge-tiny-25"))
+    visitor.denoise(source)
+    visitor.screenshot("cut-out")
+    assert distance(visitor.result()[inside], command_line(source, folder)[inside]) == 0
+    assert visitor.page.is_visible("#no-jpeg")
+
+
+def test_a_gpu_that_agrees_with_the_cpu_is_used(visit, converted, tmp_path):
+    flags = "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--use-angle=swiftshader"
+    visitor = visit(folder := converted("edge-tiny-25"), flags=flags)
+    visitor.denoise(source := save_image(tmp_path / "noisy.png", NOISY))
+    assert "on the GPU" in visitor.finish()
+    assert hetgan_edge.score(visitor.result(), command_line(source, folder)).psnr > 42
 
 
 def test_a_float_file(visit, converted, tmp_path):

@@ -34,17 +34,17 @@ class Visit:
 
     def pick(self, file):
         with self.page.expect_file_chooser() as chooser:
-            self.page.click("#pick")
+            self.page.press("#pick", "Enter")
         chooser.value.set_files(file)
 
     def denoise(self, file):
         self.pick(file)
         status = self.finish()
-        assert status.startswith("Denoised in"), status
+        assert status.startswith(("Denoised in", "Done in")), status
 
     def save(self, kind="png"):
         with self.page.expect_download() as download:
-            self.page.click(f"#save-{kind}")
+            self.page.press(f"#save-{kind}", "Enter")
         download.value.save_as(path := self.folder / download.value.suggested_filename)
         return path
 

@@ -1,15 +1,17 @@
 """The files of `convert --web`. The page reads the card itself, so nothing is templated."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hetgan_edge.cards import FileCard
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.outputs import require_writable
-from hetgan_edge.web.onnxruntime_web import MEMBERS, runtime_files
+from hetgan_edge.web.litert_js import MEMBERS, runtime_files
+from hetgan_edge.web.resizing import size_changes
 
 STATIC = Path(__file__).parent / "static"
-INDEX, CARD, MODEL = "index.html", "model.json", "model.onnx"
+INDEX, CARD, MODEL, SIZES = "index.html", "model.json", "model.tflite", "model.sizes.json"
 # How a folder is known to hold an earlier page, which may be replaced.
 MARK = b'<meta name="generator" content="hetgan-edge"'
 
@@ -29,10 +31,11 @@ class Page:
     def paths(self) -> list[Path]:
         return _paths(self.folder)
 
-    def files(self, card: FileCard, onnx: bytes) -> dict[Path, bytes]:
-        """Everything to write, for the model whose `.onnx` file holds `onnx`."""
+    def files(self, card: FileCard, model: bytes) -> dict[Path, bytes]:
+        """Everything to write, for a `.tflite` file that takes and gives floats."""
         contents = {path.name: path.read_bytes() for path in _static()} | self.runtime
-        contents |= {CARD: (card.model_dump_json(indent=2) + "\n").encode(), MODEL: onnx}
+        contents |= {CARD: (card.model_dump_json(indent=2) + "\n").encode(), MODEL: model}
+        contents[SIZES] = json.dumps(size_changes(model, card)).encode()
         return {self.folder / name: data for name, data in contents.items()}
 
 
@@ -54,4 +57,5 @@ def _static() -> list[Path]:
 
 
 def _paths(folder: Path) -> list[Path]:
-    return [folder / name for name in (*(path.name for path in _static()), *MEMBERS, CARD, MODEL)]
+    names = *(path.name for path in _static()), *MEMBERS, CARD, MODEL, SIZES
+    return [folder / name for name in names]

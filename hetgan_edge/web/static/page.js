@@ -1,9 +1,10 @@
 // The controls. Names and messages are only ever set as text.
 
-import { download } from "./denoiser.js";
+import { readCard } from "./card.js";
+import { download } from "./downloads.js";
 import { button, element, part } from "./elements.js";
 import { Remote } from "./remote.js";
-import { showAfter, showBefore } from "./viewer.js";
+import { lookClosely, showAfter, showBefore } from "./viewer.js";
 
 /** @type {Remote<typeof import("./photo_worker.js").functions>} */
 const worker = new Remote("photo_worker.js");
@@ -11,8 +12,11 @@ const picker = element("file", HTMLInputElement);
 const progressBar = element("progress", HTMLProgressElement);
 const lumaSlider = element("strength", HTMLInputElement);
 const chromaSlider = element("chroma", HTMLInputElement);
+const sigmaSlider = element("sigma", HTMLInputElement);
+// A second tap this soon after a button's is taken for part of it.
+const DOUBLE_TAP_MS = 400;
 
-/** @type {import("./tiling.js").Card} */
+/** @type {import("./card.js").Card} */
 let card;
 /** @type {{name: string, opaque: boolean, denoised: boolean} | undefined} */
 let photo;
@@ -21,6 +25,9 @@ let busy = false;
 let cancelled = false;
 let blendIsQueued = false;
 let blends = Promise.resolve();
+/** @type {Element | null} */
+let parked = null;
+let lastTap = { timeStamp: -Infinity, x: 0, y: 0 };
 
 const strength = () => ({
   luma: lumaSlider.valueAsNumber / 100,
@@ -50,6 +57,7 @@ function showProgress(stage, fraction) {
 }
 
 function showControls() {
+  const focused = document.activeElement;
   document.body.classList.toggle("busy", busy);
   part("welcome").hidden = Boolean(photo);
   button("pick").disabled = !card;
@@ -57,7 +65,39 @@ function showControls() {
   button("denoise").hidden = busy || !photo || photo.denoised;
   button("benchmark").disabled = busy || !card;
   button("save-jpeg").disabled = !photo?.opaque;
+  part("no-jpeg").hidden = !photo || photo.opaque;
   element("result", HTMLFieldSetElement).disabled = busy || !photo?.denoised;
+  keepFocus(focused);
+}
+
+/**
+ * A control that is hidden or disabled loses the focus. It goes to Cancel, and then comes back.
+ * @param {Element | null} focused
+ */
+function keepFocus(focused) {
+  /** @param {Element | null} control */
+  const usable = (control) =>
+    control instanceof HTMLElement && !control.matches(":disabled, [hidden]");
+  if (usable(focused)) return;
+  if (busy) parked = focused;
+  const next = [parked, ...["cancel", "denoise", "pick"].map(part)].find(usable);
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+}
+
+/**
+ * @param {string} id
+ * @param {() => void} action
+ */
+function onPress(id, action) {
+  button(id).onclick = (event) => {
+    const { timeStamp, clientX: x, clientY: y } = event;
+    const again =
+      timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS &&
+      Math.hypot(x - lastTap.x, y - lastTap.y) < 30;
+    // A key's press has no place.
+    if (event.detail) lastTap = { timeStamp, x, y };
+    if (!(again && event.detail)) action();
+  };
 }
 
 function cancel() {
@@ -86,7 +126,16 @@ function start(task) {
 }
 
 async function loadCard() {
-  card = await (await download("model.json")).json();
+  const files = ["model.json", "model.sizes.json"];
+  const [json, sizes] = await Promise.all(files.map(async (name) => (await download(name)).json()));
+  card = readCard(json, sizes);
+  part("blend").hidden = card.scale > 1 || card.channels === 4;
+  part("noise").hidden = !card.sigma;
+  if (card.sigma) {
+    sigmaSlider.max = String(Math.floor(card.sigma.most));
+    sigmaSlider.valueAsNumber = Math.round((card.sigma.least + card.sigma.most) / 2);
+    part("sigma-value").textContent = sigmaSlider.value;
+  }
   part("model").textContent = `${card.name} · ${card.precision}`;
   document.title = `Denoise a photo with ${card.name}`;
   return "Ready.";
@@ -96,7 +145,7 @@ async function loadCard() {
 async function open(file) {
   if (!card) await loadCard();
   showProgress("Opening");
-  const { width, height, opaque } = await worker.call("open", file).catch((error) => {
+  const { width, height, opaque } = await worker.call("open", { file, card }).catch((error) => {
     throw new Error(`${file.name}: ${error.message}`);
   });
   photo = { name: file.name, opaque, denoised: false };
@@ -108,10 +157,16 @@ async function open(file) {
 }
 
 async function denoise() {
-  const seconds = await worker.call("denoise", card, showProgress);
+  const options = { card, sigma: sigmaSlider.valueAsNumber };
+  const { seconds, onGpu } = await worker.call("denoise", options, showProgress);
   showAfter(await worker.call("picture", strength()));
+  const isNew = !photo?.denoised;
   if (photo) photo.denoised = true;
-  return `Denoised in ${seconds.toFixed(1)} s.`;
+  const done = card.restores && card.scale === 1 ? "Denoised" : "Done";
+  const said = [`${done} in ${seconds.toFixed(1)} s${onGpu ? " on the GPU" : ""}.`];
+  if (!strength().luma && !strength().chroma) said.push("Strength is 0, so nothing is changed.");
+  if (isNew && lookClosely()) said.push("Zoomed in, to show the difference.");
+  return said.join(" ");
 }
 
 /** However fast a slider moves, at most one blend runs and one waits. */
@@ -144,11 +199,9 @@ async function save(type, suffix) {
 }
 
 async function benchmark() {
-  const { msPerMegapixel, threads, side } = await worker.call("benchmark", card, showProgress);
-  part("timing").textContent =
-    `${Math.round(msPerMegapixel)} ms a megapixel, in WebAssembly on ${threads} ` +
-    `${threads === 1 ? "thread" : "threads"} with ${side}-pixel tiles.`;
-  return "Ready.";
+  const { seconds, threads, onGpu } = await worker.call("benchmark", card, showProgress);
+  const where = onGpu ? "the GPU" : `${threads} ${threads === 1 ? "thread" : "threads"}`;
+  return `A 12 MP photo would take about ${seconds.toFixed(1)} s here, on ${where}.`;
 }
 
 /** @param {FileList | null | undefined} files */
@@ -177,10 +230,15 @@ chromaSlider.oninput = () => {
   chromaSlider.dataset.apart = "yes";
   blendAgain();
 };
-button("pick").onclick = () => picker.click();
-button("denoise").onclick = () => start(denoise);
-button("cancel").onclick = cancel;
-button("save-jpeg").onclick = () => start(() => save("image/jpeg", "jpg"));
-button("save-png").onclick = () => start(() => save("image/png", "png"));
-button("benchmark").onclick = () => start(benchmark);
+sigmaSlider.oninput = () => (part("sigma-value").textContent = sigmaSlider.value);
+sigmaSlider.onchange = () => photo && start(denoise);
+document.onkeydown = ({ key }) => {
+  if (key === "Escape" && busy) cancel();
+};
+onPress("pick", () => picker.click());
+onPress("denoise", () => start(denoise));
+onPress("cancel", cancel);
+onPress("save-jpeg", () => start(() => save("image/jpeg", "jpg")));
+onPress("save-png", () => start(() => save("image/png", "png")));
+onPress("benchmark", () => start(benchmark));
 start(loadCard);

@@ -1,18 +1,20 @@
 // Holds the photo and its result, so that the page's own thread never touches pixels.
 
 import { benchmark, denoise } from "./denoiser.js";
-import { decode, encode, isGrey, isOpaque, makeGrey } from "./photo.js";
+import { fillHidden } from "./hidden.js";
+import { decode, encode, enlarged, isGrey, isOpaque, makeGrey, makeOpaque } from "./photo.js";
 import { serve } from "./remote.js";
 import { blend } from "./strength.js";
 
 /** @import { Progress } from "./remote.js" */
 /** @import { Strength } from "./strength.js" */
-/** @import { Card } from "./tiling.js" */
+/** @import { Card } from "./card.js" */
 
 /** @type {ImageData} */
 let noisy;
 /** @type {ImageData} */
 let denoised;
+let opaque = true;
 let running = new AbortController();
 
 /**
@@ -27,24 +29,26 @@ function startJob(card, progress) {
 export const functions = {
   /**
    * A file that cannot be opened leaves the last photo in place.
-   * @param {Blob} file
+   * @param {{file: Blob, card: Card}} options
    */
-  async open(file) {
-    noisy = denoised = await decode(file);
-    return { width: noisy.width, height: noisy.height, opaque: isOpaque(noisy) };
+  async open({ file, card }) {
+    noisy = denoised = await decode(file, card.scale);
+    opaque = isOpaque(noisy);
+    if (!opaque && card.channels < 4) fillHidden(noisy);
+    return { width: noisy.width, height: noisy.height, opaque };
   },
 
   /**
-   * @param {Card} card
+   * @param {{card: Card, sigma: number}} options
    * @param {Progress} progress
    */
-  async denoise(card, progress) {
-    const { data, width, height, colorSpace } = noisy;
-    const target = new ImageData(data.slice(), width, height, { colorSpace });
-    const seconds = await denoise(noisy, target, startJob(card, progress));
-    if (isGrey(noisy)) makeGrey(target);
+  async denoise({ card, sigma }, progress) {
+    const target = enlarged(noisy, card.scale);
+    const timing = await denoise(noisy, target, sigma, startJob(card, progress));
+    if (card.restores && isGrey(noisy)) makeGrey(target);
+    if (opaque && card.outputChannels === 4) makeOpaque(target);
     denoised = target;
-    return seconds;
+    return timing;
   },
 
   /**

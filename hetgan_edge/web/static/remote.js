@@ -64,8 +64,9 @@ export function serve(functions) {
       const result = await functions[name](argument, (stage, fraction) =>
         self.postMessage({ id, stage, fraction }),
       );
-      // A copy of a large bitmap would stall the page.
-      const transfer = result instanceof ImageBitmap ? [result] : [];
+      // A copy of so many pixels would stall the page.
+      const whole = result instanceof Uint8ClampedArray ? result.buffer : result;
+      const transfer = whole instanceof ImageBitmap || whole instanceof ArrayBuffer ? [whole] : [];
       self.postMessage({ id, result }, { transfer });
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));

@@ -1,16 +1,6 @@
 // Cutting an image into tiles whose results join into exactly the whole-image result.
 
-/**
- * @typedef {object} Card The keys of model.json that the page uses.
- * @property {string} name
- * @property {string} precision
- * @property {1 | 3} channels
- * @property {"uint8" | "float32"} onnx_type
- * @property {number} tile
- * @property {number} stride
- * @property {number} halo
- * @property {keyof typeof FILLS} [fill]
- */
+/** @import { Card } from "./card.js" */
 
 /**
  * Along one axis: a tile of `size` begins at `start`, and is kept from `from` up to `to`.
@@ -18,6 +8,8 @@
  */
 
 /** @typedef {{data: Uint8ClampedArray, width: number, height: number}} Rgba */
+/** @typedef {{row: Span, column: Span, first: number}} Place `first` is its first channel. */
+/** @typedef {{pixels: Uint8Array, height: number, width: number, sigma: number}} Tile */
 
 /**
  * @param {number} length
@@ -26,16 +18,48 @@
 export const roundUp = (length, stride) => Math.ceil(length / stride) * stride;
 
 /**
- * The smallest equal tiles that are no more numerous than tiles of the card's size.
+ * The tiles that `workers` finish soonest, within `area` pixels each if the model allows that.
+ * @param {{width: number, height: number}} image
+ * @param {Card} card
+ * @param {number} area
+ * @param {number} workers
+ */
+export function plan({ width, height }, card, area, workers) {
+  const { stride, halo } = card;
+  let [rows, columns] = [planAxis(height, card.height, card), planAxis(width, card.width, card)];
+  const most = Math.max(area, (4 * halo + stride) ** 2);
+  for (let down = 1, least = Infinity; card.sizes && card.exact && down <= 64; down++) {
+    const tall = equalSide(height, down, card);
+    for (let across = 1; across <= 256; across++) {
+      const wide = equalSide(width, across, card);
+      const time = Math.ceil((down * across) / workers) * tall * wide;
+      if (tall * wide > most || time >= least) continue;
+      [least, rows, columns] = [time, planAxis(height, tall, card), planAxis(width, wide, card)];
+    }
+  }
+  return rows.flatMap((row) => columns.map((column) => ({ row, column })));
+}
+
+/**
+ * The least side at which `count` tiles cover `length`.
  * @param {number} length
+ * @param {number} count
+ * @param {Card} card
+ */
+function equalSide(length, count, { stride, halo }) {
+  const padded = roundUp(length, stride);
+  return Math.min(roundUp(Math.max((padded - 2 * halo) / count, 1), stride) + 2 * halo, padded);
+}
+
+/**
+ * @param {number} length
+ * @param {number} tile
  * @param {Card} card
  * @returns {Span[]}
  */
-export function planAxis(length, { tile, stride, halo }) {
-  const padded = roundUp(length, stride);
-  if (padded <= tile) return [{ start: 0, size: padded, from: 0, to: length }];
-  const count = Math.ceil((padded - 2 * halo) / (tile - 2 * halo));
-  const size = roundUp((padded - 2 * halo) / count, stride) + 2 * halo;
+function planAxis(length, tile, { stride, halo, sizes }) {
+  const padded = Math.max(roundUp(length, stride), sizes ? 0 : tile);
+  const size = Math.min(tile, padded);
   const spans = [];
   for (let from = 0; from < length;) {
     const start = Math.min(Math.max(from - halo, 0), padded - size);
@@ -64,42 +88,56 @@ const FILLS = {
 };
 
 /**
- * Some of a tile's channels, interleaved, filled in past the image's bottom and right edges.
+ * A tile's channels, interleaved, filled in past the image's bottom and right edges.
  * @param {Rgba} image
- * @param {Span} row
- * @param {Span} column
- * @param {number[]} channels
+ * @param {Place} place
  * @param {Card} card
  */
-export function cut({ data, width, height }, row, column, channels, { fill = "symmetric" }) {
-  const tile = new Uint8Array(row.size * column.size * channels.length);
+export function cut({ data, width, height }, { row, column, first }, { fill, channels }) {
+  const pixels = new Uint8Array(row.size * column.size * channels);
   const source = FILLS[fill];
   const across = Int32Array.from({ length: column.size }, (_, x) =>
     source(column.start + x, width),
   );
-  for (let down = 0, i = 0; down < row.size; down++) {
+  for (let down = 0; down < row.size; down++) {
     const y = source(row.start + down, height);
-    for (const x of across) {
-      for (const channel of channels)
-        tile[i++] = x < 0 || y < 0 ? 0 : data[(y * width + x) * 4 + channel];
+    for (let x = 0, i = down * column.size * channels; x < column.size; x++, i += channels) {
+      if (y < 0 || across[x] < 0) continue;
+      const from = (y * width + across[x]) * 4 + first;
+      for (let c = 0; c < channels; c++) pixels[i + c] = data[from + c];
     }
   }
-  return tile;
+  return { pixels, height: row.size, width: column.size };
 }
 
 /**
- * The reverse of `cut`, without the halo.
+ * The reverse of `cut`, for the model's output, without the halo.
  * @param {Rgba} image
- * @param {Span} row
- * @param {Span} column
- * @param {number[]} channels
- * @param {Uint8Array | Uint8ClampedArray} tile
+ * @param {Place} place
+ * @param {Card} card
+ * @param {Uint8ClampedArray} tile
  */
-export function paste({ data, width }, row, column, channels, tile) {
-  for (let y = row.from; y < row.to; y++) {
-    let i = ((y - row.start) * column.size + column.from - column.start) * channels.length;
-    for (let x = column.from; x < column.to; x++) {
-      for (const channel of channels) data[(y * width + x) * 4 + channel] = tile[i++];
+export function paste({ data, width }, { row, column, first }, { scale, outputChannels }, tile) {
+  const [left, right] = [column.from * scale, column.to * scale];
+  for (let y = row.from * scale; y < row.to * scale; y++) {
+    const line = (y - row.start * scale) * column.size * scale;
+    let i = (line + left - column.start * scale) * outputChannels;
+    for (let x = left, to = (y * width + x) * 4 + first; x < right; x++, to += 4) {
+      for (let c = 0; c < outputChannels; c++) data[to + c] = tile[i++];
     }
   }
+}
+
+/**
+ * A noisy ramp, on which the model is tried and timed.
+ * @param {Card} card
+ * @param {number} height
+ * @param {number} width
+ * @returns {Tile}
+ */
+export function testTile({ channels, sigma }, height, width) {
+  const pixels = new Uint8Array(height * width * channels);
+  for (let i = 0; i < pixels.length; i++)
+    pixels[i] = (190 * i) / pixels.length + 64 * Math.random();
+  return { pixels, height, width, sigma: sigma?.most ?? 0 };
 }

@@ -1,4 +1,4 @@
-"""The browser's runtime: one pinned npm package, fetched once and then kept in the user's cache."""
+"""LiteRT.js, the browser's runtime: one pinned npm package, kept in the user's cache."""
 
 import base64
 import hashlib
@@ -13,16 +13,17 @@ from pathlib import Path
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.outputs import write_files
 
-VERSION = "1.31.1"
-SHA512 = "5GeH+bWQ+HxM10z7erGlsWqryrwMbSvm/1tkIsKTT48g0fI19VXVVC435t4t7VsPdSQeS7NmuZPXrQ73k82URw=="
-PACKAGE = f"onnxruntime-web@{VERSION}"
-ARCHIVE = f"onnxruntime-web-{VERSION}.tgz"
+VERSION = "2.5.3"
+SHA512 = "PlGmbMOq9WitX7FO0jhbdJw9GthatsyuCQXjTt/wJZo0FLaw48q4tz8IwqgqCIkviYGr9OFDL1kCnN4nzWoyJQ=="
+PACKAGE = f"@litertjs/core@{VERSION}"
+ARCHIVE = f"litertjs-core-{VERSION}.tgz"
 FETCH_SECONDS = 600
 
-# The script is renamed because many servers do not know that `.mjs` is JavaScript.
+# A visitor gets one of the two builds: the second if the browser lacks relaxed SIMD.
+BUILDS = ("litert_wasm_internal", "litert_wasm_compat_internal")
 MEMBERS = {
-    "ort.js": "package/dist/ort.wasm.bundle.min.mjs",
-    "ort.wasm": "package/dist/ort-wasm-simd-threaded.wasm",
+    "litert.js": "package/dist/index.js",
+    **{name + end: f"package/wasm/{name}{end}" for name in BUILDS for end in (".js", ".wasm")},
 }
 
 
@@ -32,7 +33,7 @@ def cache_folder() -> Path:
 
 
 def runtime_files() -> dict[str, bytes]:
-    """The script and the WebAssembly module, by the names that the page asks for."""
+    """The scripts and the WebAssembly modules, by the names that the page asks for."""
     path = cache_folder() / ARCHIVE
     with blaming(path, "cannot read"):
         cached = path.exists()
@@ -44,7 +45,12 @@ def runtime_files() -> dict[str, bytes]:
         write_files({path: archive})
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         members = {name: tar.extractfile(member) for name, member in MEMBERS.items()}
-        return {name: file.read() for name, file in members.items() if file}
+        files = {name: file.read() for name, file in members.items() if file}
+    # It is published for a bundler, and its own loader cannot run in a module worker.
+    files["litert.js"] = files["litert.js"].replace(b'"@litertjs/wasm-utils"', b'"./loader.js"')
+    for name in BUILDS:
+        files[f"{name}.js"] += b"\nexport default ModuleFactory;\n"
+    return files
 
 
 def _fetch(cached: Path) -> bytes:

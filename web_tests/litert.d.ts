@@ -1,2 +1,2 @@
 // The types of the runtime that `convert --web` puts beside the page.
-export * from "onnxruntime-common";
+export * from "@litertjs/core";
