@@ -5,18 +5,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hetgan_edge.api.convert import convert
+from hetgan_edge.defaults import DEFAULT_MODEL, RAW_MODEL
+from hetgan_edge.export.fitting import FOR_NPUS
 from hetgan_edge.models.catalogue import bundled_int8, bundled_names
 from hetgan_edge.outputs import write_files
 
 
 def rebuild(name: str) -> None:
     with TemporaryDirectory() as folder:
-        result = convert(name, "int8", folder)
+        (main := Path(folder, "src", "main")).mkdir(parents=True)
+        (main / "AndroidManifest.xml").touch()
+        result = convert(name, "int8", folder, android=None if name == RAW_MODEL else folder)
         if not result.passed:
             raise SystemExit("\n".join(result.report.failures))
-        # The card is for the Android demo, which does not read the one inside the file.
-        targets = [bundled_int8(name).with_suffix(suffix) for suffix in (".tflite", ".json")]
-        write_files({path: Path(folder, path.name).read_bytes() for path in targets})
+        # The Android library reads the card from its own file, and holds the default model.
+        ends = [".tflite", ".json", *[f".{FOR_NPUS}"] * (name == DEFAULT_MODEL)]
+        made = {path.name: path for path in result.files}
+        targets = [bundled_int8(name).with_suffix(end) for end in ends]
+        write_files({path: made[path.name].read_bytes() for path in targets})
 
 
 if __name__ == "__main__":

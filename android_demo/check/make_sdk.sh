@@ -10,6 +10,7 @@ tools=$sdk/build-tools/36.0.0
 version=16-robolectric-13921718
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+rm -rf "$sdk"
 mkdir -p "$platform" "$tools/lib" "$sdk/platform-tools"
 
 mvn -q -B dependency:copy -Dartifact="org.robolectric:android-all:$version" -DoutputDirectory="$work"
@@ -25,6 +26,9 @@ rm "$work"/java.base/java/lang/invoke/{*\$Holder,BoundMethodHandle\$Species_*}.c
 printf 'AndroidVersion.ApiLevel=36\nPlatform.Version=16\nPkg.Revision=1\n' >"$platform/source.properties"
 printf 'ro.build.version.sdk=36\nro.build.version.release=16\nro.build.version.codename=REL\n' >"$platform/build.prop"
 touch "$platform/framework.aidl"
+# The same framework stands for an older one, for the checks that compare version numbers.
+cp -al "$platform" "$sdk/platforms/android-34"
+sed -i 's/=36$/=34/; s/=16$/=14/' "$sdk"/platforms/android-34/{source.properties,build.prop}
 echo Pkg.Revision=36.0.0 | tee "$tools/source.properties" >"$sdk/platform-tools/source.properties"
 (cd "$tools" && touch aapt aapt2 aidl dexdump lld llvm-rs-cc bcc_compat split-select zipalign \
     {arm-linux-androideabi,aarch64-linux-android,i686-linux-android,x86_64-linux-android,mipsel-linux-android}-ld)

@@ -6,8 +6,11 @@ plugins {
 android {
     namespace = "dev.hetganedge.android"
     compileSdk = libs.versions.compileSdk.get().toInt()
+    enableKotlin = false
     defaultConfig {
         minSdk = libs.versions.minSdk.get().toInt()
+        // It would otherwise be compileSdk. Our own signatures name nothing newer than minSdk.
+        aarMetadata.minCompileSdk = minSdk
         consumerProguardFiles("consumer-rules.pro")
     }
     publishing.singleVariant("release") { withSourcesJar() }

@@ -25,14 +25,16 @@ include=$(sed -n 's/^ORT_INCLUDE:PATH=//p' "$work/CMakeCache.txt")
 # shellcheck disable=SC2086
 {
     cc -std=c99 $flags test_header.c -o "$work/test_c"
+    cc -std=c99 $flags test_mosaic.c -o "$work/test_mosaic" -lm
     c++ -std=c++11 $flags -x c++ test_header.c -o "$work/test_cpp"
     c++ -std=c++17 $flags -isystem "$include" -x c++ denoise.c -o "$work/denoise_cpp" \
         -L"$runtime/lib" -Wl,-rpath,"$runtime/lib" -lonnxruntime
 }
 "$work/test_c"
 "$work/test_cpp"
+(cd ../.. && python -m examples.c.test_mosaic "$work/test_mosaic")
 
-models=(strided grey reflect replicate zeros)
+models=(strided wide grey reflect replicate zeros upscaler level rgba)
 if [ -z "$expected" ]; then
     expected=$work/expected
     (cd ../.. && python -m tests.expected_outputs "$expected" "${models[@]}")
@@ -42,16 +44,17 @@ echo leak:cpuinfo_ >"$work/leaks"
 export LSAN_OPTIONS=suppressions=$work/leaks:print_suppressions=0
 cases=0
 for folder in "${models[@]/#/$expected/}"; do
-    while read -r _ _ _ noisy wanted; do
+    while read -r _ _ _ noisy wanted sigma; do
+        [ "$sigma" != 0 ] || sigma=
         for program in denoise denoise_cpp; do
-            "$work/$program" "$folder/model.onnx" "$folder/$noisy" "$work/result.ppm"
+            "$work/$program" "$folder/model.onnx" "$folder/$noisy" "$work/result.ppm" ${sigma:+"$sigma"}
             cmp "$work/result.ppm" "$folder/$wanted"
             rm "$work/result.ppm"
         done
         cases=$((cases + 1))
     done < <(grep '^onnx 1 1 ' "$folder/cases.txt")
 done
-[ "$cases" -ge 25 ]
+[ "$cases" -ge 45 ]
 
 # refused MESSAGE ARGUMENT...
 refused() {
@@ -69,5 +72,8 @@ refused "cut short" "$model" "$work/short.ppm" "$work/result.ppm"
 refused "not a binary PPM" "$model" "$work/huge.ppm" "$work/result.ppm"
 refused "not a binary PPM" "$model" "${noisy%ppm}png" "$work/result.ppm"
 refused "ONNX Runtime" "$noisy" "$noisy" "$work/result.ppm"
+refused "give SIGMA" "$expected/level/model.onnx" "$noisy" "$work/result.ppm"
+sed 's/{"format":1,/{"format":3,/' "$model" >"$work/newer.onnx"
+refused "has a format" "$work/newer.onnx" "$noisy" "$work/result.ppm"
 refused "exists" "$model" "$noisy" "$work/short.ppm"
 echo "C and C++ give Python's bytes in $cases cases"

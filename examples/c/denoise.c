@@ -13,8 +13,9 @@ typedef struct runtime {
     OrtEnv *environment;
     OrtSession *session;
     OrtAllocator *allocator;
-    int channels;
-    bool takes_floats;
+    const hge_model *model;
+    int sigma; /* In levels, or -1 for a model that is not told the noise. */
+    bool takes_floats, takes_sigma;
 } runtime;
 
 static bool fail(const char *subject, const char *cause) {
@@ -29,33 +30,46 @@ static bool ok(const runtime *ort, OrtStatus *status) {
     return false;
 }
 
+/* A tensor of the file's type, which holds `pixels`. */
+static bool make_input(const runtime *ort, const int64_t *shape, const uint8_t *pixels,
+                       OrtValue **tensor) {
+    const size_t count = (size_t)(shape[1] * shape[2] * shape[3]);
+    const ONNXTensorElementDataType type = ort->takes_floats ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT
+                                                             : ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8;
+    void *data = NULL;
+    if (!ok(ort, ort->api->CreateTensorAsOrtValue(ort->allocator, shape, 4, type, tensor)) ||
+        !ok(ort, ort->api->GetTensorMutableData(*tensor, &data)))
+        return false;
+    if (!ort->takes_floats) memcpy(data, pixels, count);
+    for (size_t i = 0; ort->takes_floats && i < count; i++)
+        ((float *)data)[i] = (float)pixels[i] / 255;
+    return true;
+}
+
 static bool run_tile(void *context, const uint8_t *noisy, uint8_t *denoised, int width,
                      int height) {
     const runtime *ort = (const runtime *)context;
-    const int64_t shape[] = {1, height, width, ort->channels};
-    const size_t count = (size_t)height * (size_t)width * (size_t)ort->channels;
-    const ONNXTensorElementDataType type = ort->takes_floats ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT
-                                                             : ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8;
-    const char *names[] = {"noisy", "denoised"};
-    OrtValue *tensors[] = {NULL, NULL};
-    void *data[] = {NULL, NULL};
-    bool ran = true;
-    for (int i = 0; i < 2 && ran; i++)
-        ran = ok(ort,
-                 ort->api->CreateTensorAsOrtValue(ort->allocator, shape, 4, type, &tensors[i])) &&
-              ok(ort, ort->api->GetTensorMutableData(tensors[i], &data[i]));
-
-    if (ran && !ort->takes_floats) memcpy(data[0], noisy, count);
+    const hge_model *model = ort->model;
+    const int64_t shape[] = {1, height, width, model->channels}, single[] = {1, 1, 1, 1};
+    const int64_t scale = model->scale;
+    const int64_t made[] = {1, height * scale, width * scale, model->output_channels};
+    const size_t count = (size_t)(made[1] * made[2] * made[3]);
+    const uint8_t sigma = (uint8_t)ort->sigma;
+    const char *names[] = {"noisy", "sigma", "denoised"};
+    OrtValue *tensors[] = {NULL, NULL, NULL};
+    void *data = NULL;
+    /* The output is made here too, so that the runtime refuses a file that belies its card. */
+    const bool ran =
+        make_input(ort, shape, noisy, &tensors[0]) &&
+        make_input(ort, single, &sigma, &tensors[1]) &&
+        make_input(ort, made, denoised, &tensors[2]) &&
+        ok(ort, ort->api->Run(ort->session, NULL, names, (const OrtValue *const *)tensors,
+                              ort->takes_sigma ? 2 : 1, &names[2], 1, &tensors[2])) &&
+        ok(ort, ort->api->GetTensorMutableData(tensors[2], &data));
+    if (ran && !ort->takes_floats) memcpy(denoised, data, count);
     for (size_t i = 0; ran && ort->takes_floats && i < count; i++)
-        ((float *)data[0])[i] = (float)noisy[i] / 255;
-    const OrtValue *input = tensors[0];
-    ran = ran && ok(ort, ort->api->Run(ort->session, NULL, &names[0], &input, 1, &names[1], 1,
-                                       &tensors[1]));
-    if (ran && !ort->takes_floats) memcpy(denoised, data[1], count);
-    for (size_t i = 0; ran && ort->takes_floats && i < count; i++)
-        denoised[i] = (uint8_t)rintf(fminf(fmaxf(((float *)data[1])[i], 0), 1) * 255);
-
-    for (int i = 0; i < 2; i++) ort->api->ReleaseValue(tensors[i]);
+        denoised[i] = (uint8_t)rintf(fminf(fmaxf(((float *)data)[i], 0), 1) * 255);
+    for (int i = 0; i < 3; i++) ort->api->ReleaseValue(tensors[i]);
     return ran;
 }
 
@@ -86,7 +100,13 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
     const int format = number(card, "\"format\":");
     const bool known = format == 1 || format == 2;
     const bool plain = !has(card, "\"signature\":", "{");
-    model->channels = ort->channels = number(card, "\"channels\":");
+    const bool for_photos = !has(card, "\"deep\":", "true") && !has(card, "\"task\":", "\"raw");
+    model->channels = number(card, "\"channels\":");
+    model->output_channels = plain ? model->channels : number(card, "\"output_channels\":");
+    model->scale = plain ? 1 : number(card, "\"scale\":");
+    model->fixed_size = has(card, "\"static\":", "true");
+    if (number(card, "\"tile_width\":") > 0) model->tile_width = number(card, "\"tile_width\":");
+    ort->takes_sigma = strstr(card, "\"uniform\":true") != NULL;
     model->tile = number(card, "\"tile\":");
     model->stride = number(card, "\"stride\":");
     model->halo = number(card, "\"halo\":");
@@ -95,8 +115,11 @@ static bool read_card(runtime *ort, const char *path, hge_model *model) {
         if (has(card, "\"fill\":", fills[i])) model->fill = (hge_fill)i;
     ort->takes_floats = has(card, "\"onnx_type\":", "\"float");
     ort->allocator->Free(ort->allocator, card);
-    if (!plain) return fail(path, "is not a plain denoiser, the only kind that this program runs");
-    return known || fail(path, "its card has a format that this program does not know");
+    if (!known) return fail(path, "its card has a format that this program does not know");
+    if (!for_photos) return fail(path, "does not map a photo to a photo");
+    if (model->scale < 1 || model->scale > HGE_LARGEST_SCALE) return fail(path, "has a bad scale");
+    if (ort->takes_sigma == (ort->sigma >= 0)) return true;
+    return fail(path, ort->takes_sigma ? "takes a noise level; give SIGMA" : "takes no SIGMA");
 }
 
 static bool open_model(runtime *ort, const char *path) {
@@ -115,7 +138,10 @@ static bool denoise_file(const hge_model *model, const char *source, const char 
     hge_image noisy = {NULL, 0, 0, 0, HGE_RGB};
     const char *problem = read_ppm(source, &noisy);
     hge_image result = noisy;
-    result.pixels = problem ? NULL : (uint8_t *)malloc(noisy.row_bytes * (size_t)noisy.height);
+    result.width = problem ? 0 : noisy.width * model->scale;
+    result.height = problem ? 0 : noisy.height * model->scale;
+    result.row_bytes = (size_t)result.width * 3;
+    result.pixels = problem ? NULL : (uint8_t *)calloc((size_t)result.height, result.row_bytes);
     if (!problem) {
         const hge_status status =
             result.pixels ? hge_denoise(model, &noisy, &result) : HGE_NO_MEMORY;
@@ -129,15 +155,25 @@ static bool denoise_file(const hge_model *model, const char *source, const char 
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) {
-        fputs("usage: denoise MODEL.onnx NOISY.ppm RESULT.ppm\n", stderr);
+    char *end = NULL;
+    const long sigma = argc == 5 ? strtol(argv[4], &end, 10) : -1;
+    if (argc != 4 && (argc != 5 || end == argv[4] || *end || sigma < 0 || sigma > 255)) {
+        fputs("usage: denoise MODEL.onnx NOISY.ppm RESULT.ppm [SIGMA, from 0 to 255]\n", stderr);
         return 2;
     }
     /* Recent releases start their telemetry before DisableTelemetryEvents can be called. */
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-    runtime ort = {OrtGetApiBase()->GetApi(ORT_API_VERSION), NULL, NULL, NULL, 0, false};
+    hge_model model = {0, 0, 0, 0, HGE_SYMMETRIC, false, run_tile, NULL, NULL, 0, 0, 0};
+    runtime ort = {OrtGetApiBase()->GetApi(ORT_API_VERSION),
+                   NULL,
+                   NULL,
+                   NULL,
+                   &model,
+                   (int)sigma,
+                   false,
+                   false};
     if (!ort.api) return !fail("ONNX Runtime", "the library is older than its header");
-    hge_model model = {0, 0, 0, 0, HGE_SYMMETRIC, false, run_tile, NULL, &ort, 0};
+    model.context = &ort;
     const bool done = open_model(&ort, argv[1]) && read_card(&ort, argv[1], &model) &&
                       denoise_file(&model, argv[2], argv[3]);
     ort.api->ReleaseSession(ort.session);

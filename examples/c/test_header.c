@@ -70,7 +70,7 @@ static bool report(void *context, double done) {
 
 static void start(trial *state, int channels, int tile, int stride, int halo) {
     const trial fresh = {
-        {channels, tile, stride, halo, HGE_SYMMETRIC, false, run_tile, report, state, 0},
+        {channels, tile, stride, halo, HGE_SYMMETRIC, false, run_tile, report, state, 0, 0, 0},
         0,
         0,
         0,

@@ -132,11 +132,8 @@ def test_validate_inspect_and_bench_take_the_files_and_their_source(converted, c
 def test_what_does_not_apply_to_an_upscaler_is_refused(cli, converted, tmp_path):
     source, image = converted[0], save_image(tmp_path / "pairs" / "clean" / "a.png", SMALL)
     save_image(tmp_path / "pairs" / "noisy" / "a.png", SMALL)
-    (tmp_path / "app/src/main").mkdir(parents=True)
-    (tmp_path / "app/src/main/AndroidManifest.xml").touch()
     convert = "convert", source, "-o", tmp_path / "out"
     for arguments, cause in (
-        ((*convert, "--android", tmp_path), "runs only a plain denoiser"),
         ((*convert, "--predicts", "noise"), "--predicts does not apply"),
         ((*convert, "--val", tmp_path / "pairs"), "give it clean photos"),
         (("denoise", image, "--model", source, "--strength", 0.5), "no strength"),

@@ -4,7 +4,8 @@ plugins {
 
 android {
     namespace = "com.example"
-    compileSdk = libs.versions.compileSdk.get().toInt()
+    // Older than the library's, as is the Kotlin that the plug-in brings.
+    compileSdk = 34
     defaultConfig.minSdk = libs.versions.minSdk.get().toInt()
     // It has no keep rules of its own.
     buildTypes.getByName("release") {
@@ -13,6 +14,8 @@ android {
     }
     lint.checkReleaseBuilds = false
 }
+
+kotlin.compilerOptions.allWarningsAsErrors = true
 
 dependencies {
     implementation("dev.hetganedge:hetgan-edge-android:${property("hetganEdge")}")

@@ -4,6 +4,6 @@ plugins {
 
 android {
     namespace = "ai.onnxruntime"
-    compileSdk = libs.versions.compileSdk.get().toInt()
+    compileSdk = 34
     defaultConfig.minSdk = libs.versions.minSdk.get().toInt()
 }

@@ -32,7 +32,7 @@ public final class BenchmarkActivity extends WorkActivity<BenchmarkActivity.Timi
       StringJoiner lines = new StringJoiner("\n\n").add(device);
       for (String model : Denoiser.models(context)) {
         for (Backend backend : Backend.values()) {
-          if (!backend.isIncluded()) {
+          if (!backend.isAvailable(context)) {
             continue;
           }
           JSONObject row = new JSONObject().put("device", device).put("model", model);

@@ -106,7 +106,10 @@ public final class CompareView extends View {
     canvas.drawBitmap(photo.bitmap, matrix, pixels);
     if (alpha > 0) {
       pixels.setAlpha(alpha);
-      canvas.drawBitmap(result, matrix, pixels);
+      Matrix shrunk = new Matrix(matrix);
+      float factor = (float) photo.bitmap.getWidth() / result.getWidth();
+      shrunk.preScale(factor, factor);
+      canvas.drawBitmap(result, shrunk, pixels);
     }
     canvas.restore();
   }

@@ -33,7 +33,9 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
       throw new UncheckedIOException(e);
     }
     Spinner backend =
-        fill(R.id.backend, Arrays.stream(Backend.values()).filter(Backend::isIncluded).toArray());
+        fill(
+            R.id.backend,
+            Arrays.stream(Backend.values()).filter(each -> each.isAvailable(this)).toArray());
     findViewById(R.id.pick).setOnClickListener(view -> pick());
     findViewById(R.id.save).setOnClickListener(view -> save());
     findViewById(R.id.benchmark)
@@ -74,10 +76,10 @@ public final class MainActivity extends WorkActivity<PhotoWork> {
   void show() {
     super.show();
     this.<CompareView>findViewById(R.id.compare)
-        .show(work.photo, work.result, work.strengthPercent / 100f);
+        .show(work.photo, work.result, work.strength());
     this.<TextView>findViewById(R.id.strength_label)
         .setText(getString(R.string.strength, work.strengthPercent));
-    findViewById(R.id.strength).setEnabled(!work.busy && work.result != null);
+    findViewById(R.id.strength).setEnabled(!work.busy && work.result != null && work.blends);
     findViewById(R.id.progress).setKeepScreenOn(work.busy);
     boolean saving = work.busy && work.result != null;
     TextView denoise = findViewById(R.id.denoise);

@@ -5,17 +5,24 @@ import android.graphics.Bitmap;
 import android.net.Uri;
 import dev.hetganedge.android.Backend;
 import dev.hetganedge.android.Denoiser;
+import dev.hetganedge.core.ModelCard;
 import dev.hetganedge.core.Strength;
 import java.io.IOException;
 
 /** Opening, denoising and saving one photo. */
 final class PhotoWork extends Work {
+  /** What a model that takes a noise level is told. */
+  private static final int SIGMA = 25;
+
   Photo photo;
 
   /** At full strength. */
   Bitmap result;
 
   int strengthPercent = 100;
+
+  /** Whether the result can be blended with the photo, as an upscaler's cannot. */
+  boolean blends = true;
 
   PhotoWork(Context context) {
     super(context);
@@ -57,6 +64,10 @@ final class PhotoWork extends Work {
     start(
         progress -> {
           try (Denoiser denoiser = new Denoiser(context, model, backend)) {
+            ModelCard card = denoiser.card();
+            if (card.takesSigma) {
+              denoiser.setSigma(Math.min(card.largestSigma, SIGMA));
+            }
             long started = System.nanoTime();
             Bitmap denoised = denoiser.denoise(noisy, progress);
             double seconds = (System.nanoTime() - started) / 1e9;
@@ -68,6 +79,7 @@ final class PhotoWork extends Work {
                         : "\n" + context.getString(R.string.fell_back, backend, reason));
             return () -> {
               result = denoised;
+              blends = card.hasStrength();
               status = text;
             };
           }
@@ -75,7 +87,11 @@ final class PhotoWork extends Work {
   }
 
   Saving saving() {
-    return new Saving(context, photo, result, new Strength(strengthPercent / 100.0));
+    return new Saving(context, photo, result, new Strength(blends ? strengthPercent / 100.0 : 1));
+  }
+
+  float strength() {
+    return blends ? strengthPercent / 100f : 1;
   }
 
   /** To {@code document}, or to the gallery if that is null. */

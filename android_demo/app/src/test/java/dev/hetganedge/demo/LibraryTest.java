@@ -2,6 +2,7 @@ package dev.hetganedge.demo;
 
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
@@ -83,7 +84,13 @@ public class LibraryTest extends OnAndroid {
       assertEquals(Backend.CPU, denoiser.backend());
       assertTrue(denoiser.fallbackReason().startsWith("NPU: "));
     }
-    try (Denoiser denoiser = open(Backend.NPU, "NPU")) {
+    assertFalse(Backend.NPU.isAvailable(context));
+  }
+
+  @Test
+  public void anNpuIsGivenTheFileWithoutDepthToSpace() throws IOException {
+    LiteRtShadows.phone = Set.of("CPU", "NPU");
+    try (Denoiser denoiser = new Denoiser(context, Denoiser.DEFAULT_MODEL, Backend.NPU)) {
       assertEquals(Backend.NPU, denoiser.backend());
     }
   }

@@ -52,13 +52,15 @@ public final class LiteRtShadows {
       if (!phone.contains(processor) && !asked.contains(Accelerator.CPU)) {
         throw new LiteRtException(Status.values()[1], "Some ops are not accelerated");
       }
-      ModelCard card =
-          new ModelCard(new String(assets.open(file.replace(".tflite", ".json")).readAllBytes()));
+      // As MediaTek's and Samsung's plug-ins, which lack depth-to-space.
+      if (processor.equals("NPU") && file.startsWith("edge") && !file.endsWith(".npu.tflite")) {
+        throw new LiteRtException(Status.values()[1], "Some ops are not accelerated");
+      }
+      String json = file.replaceFirst("(\\.npu)?\\.tflite$", ".json");
+      ModelCard card = new ModelCard(new String(assets.open(json).readAllBytes()));
       CompiledModel model = Shadow.newInstanceOf(CompiledModel.class);
       Model shadow = Shadow.extract(model);
-      shadow.runtime =
-          new DesktopLiteRt(
-              assets.open(file).readAllBytes(), 1, card.tileHeight, card.tileWidth, card.channels);
+      shadow.runtime = new DesktopLiteRt(assets.open(file).readAllBytes(), card);
       // LiteRT's OpenCL delegate neither reads nor writes int8 inputs and outputs.
       shadow.wrong = processor.equals("OPENCL") && card.integer;
       return model;

@@ -11,6 +11,11 @@ public interface Engine extends Closeable {
   /** Denoises one tile of unsigned 8-bit pixels, row by row, with channels interleaved. */
   byte[] run(byte[] pixels) throws IOException;
 
+  /** The same, with the noise's sigma in levels, which only some models take. */
+  default byte[] run(byte[] pixels, int sigma) throws IOException {
+    return run(pixels);
+  }
+
   @Override
   void close();
 }

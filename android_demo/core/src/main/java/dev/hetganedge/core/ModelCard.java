@@ -2,6 +2,7 @@ package dev.hetganedge.core;
 
 import java.io.IOException;
 import java.util.Locale;
+import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
 
@@ -9,8 +10,22 @@ import org.json.JSONObject;
 public final class ModelCard {
   private static final int FORMAT = 2;
   private static final int LARGEST_TILE = 4096;
+  private static final int LARGEST_SCALE = 8;
 
   public final int channels;
+  public final int outputChannels;
+
+  /** How many times as large as its input the model's output is, along a side. */
+  public final int scale;
+
+  /** Whether the model is told the noise's sigma, which may then be up to {@link #largestSigma}. */
+  public final boolean takesSigma;
+
+  public final int largestSigma;
+
+  /** Whether the model holds only at its own tile. */
+  public final boolean fixedSize;
+
   public final int tileHeight;
   public final int tileWidth;
   public final int stride;
@@ -30,10 +45,16 @@ public final class ModelCard {
       if (card.getInt("format") > FORMAT) {
         throw new IOException("The model card needs a newer version of this library");
       }
-      if (card.has("signature")) {
-        throw new IOException("This library runs only models from one image to one of its size");
+      JSONObject signature = card.isNull("signature") ? null : card.getJSONObject("signature");
+      if (signature != null && (signature.optBoolean("deep") || card.optString("task").equals("raw"))) {
+        throw new IOException("This library runs only models from a photo to a photo");
       }
       channels = card.getInt("channels");
+      outputChannels = signature == null ? channels : signature.getInt("output_channels");
+      scale = signature == null ? 1 : signature.getInt("scale");
+      takesSigma = signature != null && signature.getJSONArray("inputs").length() > 1;
+      largestSigma = largestSigma(card.optJSONObject("noise"));
+      fixedSize = card.optBoolean("static");
       tileHeight = card.getInt("tile");
       tileWidth = card.optInt("tile_width", tileHeight);
       stride = card.getInt("stride");
@@ -47,9 +68,31 @@ public final class ModelCard {
       throw new IOException("The model card's fill is not one that this library knows", e);
     }
     boolean sized = stride > 0 && halo >= 0 && fits(tileHeight) && fits(tileWidth);
-    if (!sized || halo % stride != 0 || (channels != 1 && channels != 3)) {
+    boolean photos =
+        (channels == 1 || channels == 3 || channels == 4)
+            && (outputChannels == channels || (channels == 4 && outputChannels == 3));
+    if (!sized || halo % stride != 0 || !photos || scale < 1 || scale > LARGEST_SCALE) {
       throw new IOException("The model card's channels, tile, stride and halo do not fit together");
     }
+  }
+
+  /** Whether its result can be blended with its input. */
+  public boolean hasStrength() {
+    return scale == 1 && channels < 4;
+  }
+
+  /** How many values the model gives for a tile of this size. */
+  public int outputLength(int height, int width) {
+    return height * width * scale * scale * outputChannels;
+  }
+
+  /** Stronger noise would overflow the ranges that calibration chose. */
+  private static int largestSigma(JSONObject noise) throws JSONException {
+    JSONArray range = noise == null ? null : noise.optJSONArray("sigma");
+    if (range != null) {
+      return (int) Math.max(range.getDouble(0), range.getDouble(1));
+    }
+    return noise == null ? 255 : noise.optInt("sigma", 255);
   }
 
   private boolean fits(int side) {

@@ -8,16 +8,19 @@ import ai.onnxruntime.OrtSession;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
-import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
 
 /** Runs an {@code .onnx} file. ONNX Runtime is optional: add it to the app to use this class. */
 public final class OnnxEngine implements Engine {
   private final OrtEnvironment environment = OrtEnvironment.getEnvironment();
   private final OrtSession session;
+  private final ModelCard card;
   private final boolean integer;
   private final long[] shape;
 
   public OnnxEngine(byte[] model, ModelCard card, int threads) throws IOException {
+    this.card = card;
     integer = card.onnxInteger;
     shape = new long[] {1, card.tileHeight, card.tileWidth, card.channels};
     try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
@@ -31,6 +34,9 @@ public final class OnnxEngine implements Engine {
 
   @Override
   public boolean resize(int height, int width) {
+    if (card.fixedSize) {
+      return false;
+    }
     shape[1] = height;
     shape[2] = width;
     return true;
@@ -38,8 +44,14 @@ public final class OnnxEngine implements Engine {
 
   @Override
   public byte[] run(byte[] pixels) throws IOException {
-    try (OnnxTensor noisy = tensor(pixels);
-        OrtSession.Result result = session.run(Collections.singletonMap("noisy", noisy))) {
+    return run(pixels, 0);
+  }
+
+  @Override
+  public byte[] run(byte[] pixels, int sigma) throws IOException {
+    try (OnnxTensor noisy = tensor(pixels, shape);
+        OnnxTensor level = tensor(new byte[] {(byte) sigma}, 1, 1, 1, 1);
+        OrtSession.Result result = session.run(inputs(noisy, level))) {
       OnnxTensor denoised = (OnnxTensor) result.get(0);
       return integer
           ? denoised.getByteBuffer().array()
@@ -49,7 +61,16 @@ public final class OnnxEngine implements Engine {
     }
   }
 
-  private OnnxTensor tensor(byte[] pixels) throws OrtException {
+  private Map<String, OnnxTensor> inputs(OnnxTensor noisy, OnnxTensor sigma) {
+    Map<String, OnnxTensor> inputs = new HashMap<>();
+    inputs.put("noisy", noisy);
+    if (card.takesSigma) {
+      inputs.put("sigma", sigma);
+    }
+    return inputs;
+  }
+
+  private OnnxTensor tensor(byte[] pixels, long... shape) throws OrtException {
     return integer
         ? OnnxTensor.createTensor(environment, ByteBuffer.wrap(pixels), shape, OnnxJavaType.UINT8)
         : OnnxTensor.createTensor(environment, FloatBuffer.wrap(Packing.toFloats(pixels)), shape);

@@ -6,6 +6,11 @@ public interface Raster {
 
   int height();
 
+  /** If not, every pixel is opaque, and stays so. */
+  default boolean hasAlpha() {
+    return true;
+  }
+
   byte[] read(int left, int top, int width, int height);
 
   void write(int left, int top, int width, int height, byte[] rgba);

@@ -10,6 +10,8 @@ public final class TestTile {
   /** In levels, as a root mean square. GPUs run int8 models in floating point, so never 0. */
   private static final double LARGEST_DIFFERENCE = 2;
 
+  private static final int SIGMA = 25;
+
   private final ModelCard card;
   private final byte[] pixels;
 
@@ -18,7 +20,7 @@ public final class TestTile {
     pixels = new byte[card.tileHeight * card.tileWidth * card.channels];
     Random random = new Random(0);
     for (int i = 0; i < pixels.length; i++) {
-      double level = 255.0 * i / pixels.length + 25 * random.nextGaussian();
+      double level = 255.0 * i / pixels.length + SIGMA * random.nextGaussian();
       pixels[i] = (byte) Math.max(0, Math.min(255, Math.round(level)));
     }
   }
@@ -56,6 +58,6 @@ public final class TestTile {
 
   private byte[] run(Engine engine) throws IOException {
     engine.resize(card.tileHeight, card.tileWidth);
-    return engine.run(pixels);
+    return engine.run(pixels, Math.min(card.largestSigma, SIGMA));
   }
 }

@@ -36,6 +36,10 @@ public class TilerTest {
       return bytes.length / 4 / width;
     }
 
+    public boolean hasAlpha() {
+      return false;
+    }
+
     public byte[] read(int left, int top, int columns, int rows) {
       byte[] part = new byte[columns * rows * 4];
       for (int y = 0; y < rows; y++) {
@@ -52,8 +56,7 @@ public class TilerTest {
   }
 
   private static Engine liteRt(byte[] model, ModelCard card) throws IOException {
-    DesktopLiteRt runtime =
-        new DesktopLiteRt(model, 1, card.tileHeight, card.tileWidth, card.channels);
+    DesktopLiteRt runtime = new DesktopLiteRt(model, card);
     return new Engine() {
       public boolean resize(int height, int width) throws IOException {
         runtime.resize(1, height, width, card.channels);
@@ -62,6 +65,13 @@ public class TilerTest {
 
       public byte[] run(byte[] pixels) throws IOException {
         return Packing.flipSign(runtime.run(Packing.flipSign(pixels)));
+      }
+
+      public byte[] run(byte[] pixels, int sigma) throws IOException {
+        byte[] level = Packing.flipSign(new byte[] {(byte) sigma});
+        return card.takesSigma
+            ? Packing.flipSign(runtime.run(Packing.flipSign(pixels), level))
+            : run(pixels);
       }
 
       public void close() {}
@@ -95,9 +105,11 @@ public class TilerTest {
     try (Engine engine = kind.equals("onnx") ? new OnnxEngine(file, card, 1) : liteRt(file, card)) {
       for (Case each : cases) {
         Rgba noisy = new Rgba(each.width, each.noisy);
-        Rgba denoised = new Rgba(each.width, new byte[each.noisy.length]);
-        new Tiler(card, engine).denoise(noisy, denoised, Progress.NONE);
-        each.strength.blend(noisy, denoised, denoised);
+        Rgba denoised = new Rgba(each.width * card.scale, new byte[each.expected.length]);
+        new Tiler(card, engine).denoise(noisy, denoised, each.sigma, Progress.NONE);
+        if (card.hasStrength()) {
+          each.strength.blend(noisy, denoised, denoised);
+        }
         assertArrayEquals(each.name, each.expected, denoised.bytes);
       }
     }
@@ -124,6 +136,26 @@ public class TilerTest {
   public void aGreyModelGivesPythonsBytes() throws IOException {
     assertSameBytes("grey", "tflite");
     assertSameBytes("grey", "onnx");
+  }
+
+  @Test
+  public void anUpscalerAndModelsOfSigmaAndOfAlphaGivePythonsBytes() throws IOException {
+    for (String model : List.of("upscaler", "level", "rgba")) {
+      assertSameBytes(model, "tflite");
+      assertSameBytes(model, "onnx");
+    }
+  }
+
+  @Test
+  public void sigmaIsNeverGuessedOrIgnored() throws IOException {
+    Rgba image = new Rgba(2, new byte[8]);
+    Tiler told = new Tiler(card("level"), fixedSize(tile -> tile));
+    Tiler blind = new Tiler(card("strided"), fixedSize(tile -> tile));
+    assertThrows(IllegalArgumentException.class, () -> told.denoise(image, image, Progress.NONE));
+    assertThrows(
+        IllegalArgumentException.class, () -> told.denoise(image, image, 51, Progress.NONE));
+    assertThrows(
+        IllegalArgumentException.class, () -> blind.denoise(image, image, 9, Progress.NONE));
   }
 
   @Test

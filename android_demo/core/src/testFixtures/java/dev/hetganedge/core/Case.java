@@ -11,6 +11,7 @@ import java.util.List;
 public final class Case {
   public final String name;
   public final Strength strength;
+  public final int sigma;
   public final int width;
   public final int height;
   public final byte[] noisy;
@@ -19,6 +20,7 @@ public final class Case {
   private Case(Path folder, String[] words) throws IOException {
     name = words[4];
     strength = new Strength(Double.parseDouble(words[1]), Double.parseDouble(words[2]));
+    sigma = words[5].equals("0") ? Tiler.NO_SIGMA : Integer.parseInt(words[5]);
     byte[] input = Files.readAllBytes(folder.resolve(words[3]));
     String[] header = new String(input, StandardCharsets.ISO_8859_1).split("\\s", 4);
     width = Integer.parseInt(header[1]);
@@ -37,9 +39,11 @@ public final class Case {
     return cases;
   }
 
-  private byte[] rgba(byte[] ppm) {
-    byte[] pixels = new byte[width * height * 4];
-    for (int i = 0, next = ppm.length - width * height * 3; i < pixels.length; i++) {
+  private static byte[] rgba(byte[] ppm) {
+    String[] header = new String(ppm, StandardCharsets.ISO_8859_1).split("\\s", 4);
+    int count = Integer.parseInt(header[1]) * Integer.parseInt(header[2]);
+    byte[] pixels = new byte[count * 4];
+    for (int i = 0, next = ppm.length - count * 3; i < pixels.length; i++) {
       pixels[i] = i % 4 == 3 ? (byte) 255 : ppm[next++];
     }
     return pixels;

@@ -20,10 +20,12 @@ public final class DesktopLiteRt {
   private final Pointer compiled;
   // LiteRT reads the weights from here for as long as the model lives.
   private final Memory file;
+  private final ModelCard card;
   private int[] shape;
 
-  public DesktopLiteRt(byte[] model, int... shape) throws IOException {
-    this.shape = shape;
+  public DesktopLiteRt(byte[] model, ModelCard card) throws IOException {
+    this.card = card;
+    shape = new int[] {1, card.tileHeight, card.tileWidth, card.channels};
     file = new Memory(model.length);
     file.write(0, model, 0, model.length);
     environment = create("LiteRtCreateEnvironment", 0, null);
@@ -44,35 +46,30 @@ public final class DesktopLiteRt {
     this.shape = shape;
   }
 
-  public byte[] run(byte[] signed) throws IOException {
+  /** The image and then, for a model that takes it, sigma. */
+  public byte[] run(byte[]... signed) throws IOException {
+    int[][] shapes = {shape, {1, 1, 1, 1}};
+    Pointer[] inputs = new Pointer[signed.length];
+    for (int i = 0; i < inputs.length; i++) {
+      inputs[i] = buffer(shapes[i]);
+      lock(inputs[i]).write(0, signed[i], 0, signed[i].length);
+      call("LiteRtUnlockTensorBuffer", inputs[i]);
+    }
+    Pointer made = buffer(1, shape[1] * card.scale, shape[2] * card.scale, card.outputChannels);
+    call("LiteRtRunCompiledModel", compiled, 0L, (long) inputs.length, inputs, 1L, new Pointer[] {made});
+    byte[] output = lock(made).getByteArray(0, card.outputLength(shape[1], shape[2]));
+    call("LiteRtUnlockTensorBuffer", made);
+    return output;
+  }
+
+  private Pointer buffer(int... sizes) throws IOException {
     // LiteRtRankedTensorType: the element type, the rank, eight sizes and eight strides.
     int[] type = new int[18];
     type[0] = INT8;
-    type[1] = shape.length;
-    System.arraycopy(shape, 0, type, 2, shape.length);
-    Pointer[] buffers = new Pointer[2];
-    for (int i = 0; i < 2; i++) {
-      buffers[i] =
-          create(
-              "LiteRtCreateManagedTensorBuffer",
-              environment,
-              HOST_MEMORY,
-              type,
-              signed.length + 64L);
-    }
-    lock(buffers[0]).write(0, signed, 0, signed.length);
-    call("LiteRtUnlockTensorBuffer", buffers[0]);
-    call(
-        "LiteRtRunCompiledModel",
-        compiled,
-        0L,
-        1L,
-        new Pointer[] {buffers[0]},
-        1L,
-        new Pointer[] {buffers[1]});
-    byte[] output = lock(buffers[1]).getByteArray(0, signed.length);
-    call("LiteRtUnlockTensorBuffer", buffers[1]);
-    return output;
+    type[1] = sizes.length;
+    System.arraycopy(sizes, 0, type, 2, sizes.length);
+    long bytes = (long) sizes[1] * sizes[2] * sizes[3] + 64;
+    return create("LiteRtCreateManagedTensorBuffer", environment, HOST_MEMORY, type, bytes);
   }
 
   private static Pointer lock(Pointer buffer) throws IOException {

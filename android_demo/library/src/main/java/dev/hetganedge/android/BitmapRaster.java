@@ -41,8 +41,8 @@ final class BitmapRaster implements Raster {
     return new BitmapRaster(bitmap);
   }
 
-  BitmapRaster blankCopy() {
-    return new BitmapRaster(blank(width(), height()));
+  BitmapRaster blankCopy(int scale) {
+    return new BitmapRaster(blank(width() * scale, height() * scale));
   }
 
   private Bitmap blank(int width, int height) {
@@ -69,6 +69,11 @@ final class BitmapRaster implements Raster {
   @Override
   public int height() {
     return bitmap.getHeight();
+  }
+
+  @Override
+  public boolean hasAlpha() {
+    return bitmap.hasAlpha();
   }
 
   @Override

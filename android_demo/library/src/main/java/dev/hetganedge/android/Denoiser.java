@@ -34,6 +34,7 @@ public final class Denoiser implements Closeable {
   private Engine engine;
   private Backend backend;
   private String fallbackReason;
+  private int sigma = Tiler.NO_SIGMA;
 
   /** The models in the app's assets, such as {@code edge-photo.int8}. */
   public static List<String> models(Context context) throws IOException {
@@ -49,6 +50,12 @@ public final class Denoiser implements Closeable {
     return names;
   }
 
+  /** The card of one of those, without loading the model. */
+  public static ModelCard card(Context context, String model) throws IOException {
+    byte[] json = read(context.getAssets(), model + ".json");
+    return new ModelCard(new String(json, StandardCharsets.UTF_8));
+  }
+
   /** The default model, on the CPU. */
   public Denoiser(Context context) throws IOException {
     this(context, DEFAULT_MODEL, Backend.CPU);
@@ -57,7 +64,7 @@ public final class Denoiser implements Closeable {
   /** Loads the assets {@code model.json} and {@code model.tflite} or {@code model.onnx}. */
   public Denoiser(Context context, String model, Backend wanted) throws IOException {
     AssetManager assets = context.getAssets();
-    card = new ModelCard(new String(read(assets, model + ".json"), StandardCharsets.UTF_8));
+    card = card(context, model);
     int threads = Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS);
     if (wanted == Backend.ONNX) {
       engine = openOnnx(read(assets, model + ".onnx"), threads);
@@ -68,9 +75,13 @@ public final class Denoiser implements Closeable {
     engine = new LiteRtEngine(application, model + ".tflite", card, Processor.CPU, threads);
     backend = Backend.CPU;
     StringJoiner refusals = new StringJoiner("; ");
+    // MediaTek's and Samsung's plug-ins lack an operator that the usual file may have.
+    boolean forNpu =
+        wanted == Backend.NPU && Arrays.asList(assets.list("")).contains(model + ".npu.tflite");
+    String file = model + (forNpu ? ".npu.tflite" : ".tflite");
     for (Processor processor : Processor.accelerating(wanted, card)) {
       try {
-        adopt(new LiteRtEngine(application, model + ".tflite", card, processor, threads));
+        adopt(new LiteRtEngine(application, file, card, processor, threads));
         backend = wanted;
         return;
       } catch (IOException e) {
@@ -102,7 +113,17 @@ public final class Denoiser implements Closeable {
     return fallbackReason;
   }
 
-  /** A new ARGB_8888 bitmap with the same size, colour space and alpha. */
+  /** What the model takes and gives. */
+  public ModelCard card() {
+    return card;
+  }
+
+  /** For a model that {@link ModelCard#takesSigma}: the noise of later photos, in levels of 255. */
+  public void setSigma(int sigma) {
+    this.sigma = sigma;
+  }
+
+  /** A new ARGB_8888 bitmap with the same colour space and alpha, enlarged by the card's scale. */
   public Bitmap denoise(Bitmap noisy) throws IOException {
     return denoise(noisy, Progress.NONE);
   }
@@ -112,9 +133,12 @@ public final class Denoiser implements Closeable {
   }
 
   public Bitmap denoise(Bitmap noisy, Strength strength, Progress progress) throws IOException {
+    if (!strength.isFull() && !card.hasStrength()) {
+      throw new IllegalArgumentException("This model has no strength to set");
+    }
     BitmapRaster source = BitmapRaster.of(noisy);
-    BitmapRaster target = source.blankCopy();
-    new Tiler(card, engine).denoise(source, target, progress);
+    BitmapRaster target = source.blankCopy(card.scale);
+    new Tiler(card, engine).denoise(source, target, sigma, progress);
     if (!strength.isFull()) {
       strength.blend(source, target, target);
     }
@@ -125,7 +149,7 @@ public final class Denoiser implements Closeable {
   /** A new bitmap at another strength, from a result at full strength. It runs no model. */
   public static Bitmap blend(Bitmap noisy, Bitmap denoised, Strength strength) {
     BitmapRaster source = BitmapRaster.of(noisy);
-    BitmapRaster target = source.blankCopy();
+    BitmapRaster target = source.blankCopy(1);
     strength.blend(source, BitmapRaster.of(denoised), target);
     target.bitmap.setDensity(noisy.getDensity());
     return target.bitmap;

@@ -61,7 +61,7 @@ final class LiteRtEngine implements Engine {
   @Override
   public boolean resize(int height, int width) throws IOException {
     boolean whole = height == card.tileHeight && width == card.tileWidth;
-    if (!whole && processor == Processor.CPU) {
+    if (!whole && processor == Processor.CPU && !card.fixedSize) {
       try {
         load(height, width);
         run(new byte[height * width * card.channels]);
@@ -77,12 +77,16 @@ final class LiteRtEngine implements Engine {
 
   @Override
   public byte[] run(byte[] pixels) throws IOException {
+    return run(pixels, 0);
+  }
+
+  @Override
+  public byte[] run(byte[] pixels, int sigma) throws IOException {
     byte[] denoised;
     try {
-      if (card.integer) {
-        inputs.get(0).writeInt8(Packing.flipSign(pixels));
-      } else {
-        inputs.get(0).writeFloat(Packing.toFloats(pixels));
+      write(inputs.get(0), pixels);
+      if (card.takesSigma) {
+        write(inputs.get(1), new byte[] {(byte) sigma});
       }
       model.run(inputs, outputs);
       TensorBuffer output = outputs.get(0);
@@ -91,10 +95,18 @@ final class LiteRtEngine implements Engine {
     } catch (LiteRtException e) {
       throw new IOException(file + ": " + e.getMessage(), e);
     }
-    if (denoised.length != pixels.length) {
+    if (denoised.length != card.outputLength(height, width)) {
       throw new IOException(file + ": its output does not match its card");
     }
     return denoised;
+  }
+
+  private void write(TensorBuffer input, byte[] pixels) throws LiteRtException {
+    if (card.integer) {
+      input.writeInt8(Packing.flipSign(pixels));
+    } else {
+      input.writeFloat(Packing.toFloats(pixels));
+    }
   }
 
   @Override
