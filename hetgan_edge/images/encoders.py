@@ -21,6 +21,8 @@ from hetgan_edge.images.tiff_tags import FLOAT_SAMPLES, RESOLUTION, whole_tags
 QUALITY = 95
 PNG_HEADER = 33
 TIFF_STRIP_ROWS = 64
+# Three times as quick as zlib's default, for files a few per cent larger.
+DEFLATE_LEVEL = 3
 
 
 def _save(image: Image.Image, kind: str, photo: Photo, **options: Any) -> bytes:
@@ -44,9 +46,8 @@ def jpeg(photo: Photo) -> bytes:
 
 def webp(photo: Photo) -> bytes:
     """Always lossless, because lossy WebP halves the chroma."""
-    return _save(
-        to_pillow(photo.colour, photo.alpha), "WEBP", photo, lossless=True, exact=True, quality=25
-    )
+    image = to_pillow(photo.colour, photo.alpha)
+    return _save(image, "WEBP", photo, lossless=True, exact=True, method=1, quality=0)
 
 
 def png(photo: Photo) -> bytes:
@@ -62,11 +63,15 @@ def png(photo: Photo) -> bytes:
     if b"pHYs" in dict(chunks):
         photo = replace(photo, header=replace(photo.header, metadata=replace(metadata, dpi=None)))
     if photo.colour.dtype == np.uint8:
-        pixels = _save(to_pillow(photo.colour, photo.alpha), "PNG", photo)
+        pixels = _save(
+            to_pillow(photo.colour, photo.alpha), "PNG", photo, compress_level=DEFLATE_LEVEL
+        )
         return pixels[:PNG_HEADER] + middle.getvalue() + pixels[PNG_HEADER:]
     # Pillow cannot write 16-bit colour, nor libvips its chunks: they move over from one pixel.
     carrier = _save(Image.new("L", (1, 1)), "PNG", photo)
-    pixels = vips.encode(photo.planes, ".png", bitdepth=16, filter="paeth")
+    pixels = vips.encode(
+        photo.planes, ".png", bitdepth=16, filter="paeth", compression=DEFLATE_LEVEL
+    )
     middle.write(carrier[PNG_HEADER : carrier.rindex(b"IDAT") - 4])
     return pixels[:PNG_HEADER] + middle.getvalue() + pixels[pixels.index(b"IDAT", PNG_HEADER) - 4 :]
 
@@ -91,13 +96,7 @@ def tagged_tiff(photo: Photo) -> bytes:
     """
     metadata, planes = photo.header.metadata, photo.planes
     (height, width, samples), channels = planes.shape, photo.colour.shape[2]
-    floats, strips = planes.dtype.kind == "f", []
-    for top in range(0, height, TIFF_STRIP_ROWS):
-        rows = planes[top : top + TIFF_STRIP_ROWS]
-        rows = ~rows if channels == 4 else rows
-        # Floats have a predictor of their own, which many readers lack.
-        rows = rows if floats else np.diff(rows, axis=1, prepend=np.zeros_like(rows[:, :1]))
-        strips.append(zlib.compress(rows.astype(rows.dtype.newbyteorder("<")).tobytes()))
+    floats, strips = planes.dtype.kind == "f", _strips(planes, inverted=channels == 4)
     sizes = [len(strip) for strip in strips]
     exif, tags = Image.Exif(), tiff.ImageFileDirectory_v2(prefix=b"II")
     exif.load(metadata.exif or b"")
@@ -128,6 +127,22 @@ def tagged_tiff(photo: Photo) -> bytes:
         values |= {tiff.X_RESOLUTION: across, tiff.Y_RESOLUTION: down, tiff.RESOLUTION_UNIT: 2}
     tags.update({tag: value for tag, value in values.items() if value})
     return b"".join([b"II*\0\x08\0\0\0", tags.tobytes(8), *strips])
+
+
+def _strips(planes: Pixels, inverted: bool) -> list[bytes]:
+    """Looking only for runs is quicker by far, and is done if the middle strip is no larger so."""
+
+    def deflated(strategy: int, top: int) -> bytes:
+        rows = planes[top : top + TIFF_STRIP_ROWS]
+        rows = ~rows if inverted else rows
+        if rows.dtype.kind != "f":  # Floats have a predictor of their own, which many readers lack.
+            rows = np.diff(rows, axis=1, prepend=np.zeros_like(rows[:, :1]))
+        stream = zlib.compressobj(DEFLATE_LEVEL, strategy=strategy)
+        return stream.compress(rows.astype(rows.dtype.newbyteorder("<")).tobytes()) + stream.flush()
+
+    strategies = zlib.Z_RLE, zlib.Z_DEFAULT_STRATEGY
+    best = min(strategies, key=lambda each: len(deflated(each, len(planes) // 2)))
+    return [deflated(best, top) for top in range(0, len(planes), TIFF_STRIP_ROWS)]
 
 
 def _exact(photo: Photo) -> bool:
@@ -187,6 +202,7 @@ def heif(photo: Photo) -> bytes:
         file,
         quality=-1 if _exact(photo) else QUALITY,
         chroma=444,
+        enc_params={} if _exact(photo) else {"preset": "ultrafast"},
         bit_depth=bits,
         exif=metadata.exif,
         xmp=metadata.xmp,

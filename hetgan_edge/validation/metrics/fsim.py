@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy import fft
@@ -18,6 +19,10 @@ SCHARR = np.array([[3, 0, -3], [10, 0, -10], [3, 0, -3]]) / 16
 SMALLEST_SIDE = 8
 # Phase congruency needs a whole spectrum, so a very long strip is analysed in pieces of this size.
 MOST_PIXELS = 1 << 19
+
+# For each orientation: the frequency responses at each scale, and the power of noise in all of
+# them for each unit of it in the finest.
+Bank = list[tuple[Pixels, float]]
 
 
 def fsim_against(reference: Pixels) -> Callable[[Pixels], float]:
@@ -73,8 +78,8 @@ def _gradient(plane: Pixels) -> Pixels:
     return magnitude
 
 
-def _log_gabor_bank(height: int, width: int) -> Pixels:
-    """Frequency responses (orientations, scales, height, width)."""
+@lru_cache(2)
+def _log_gabor_bank(height: int, width: int) -> Bank:
     y, x = (fft.fftfreq(n) * n / (n - n % 2) for n in (height, width))
     radius, angle = np.hypot(x, y[:, None]), np.arctan2(-y[:, None], x)
     low_pass = 1 / (1 + (radius / 0.45) ** 30)
@@ -84,23 +89,27 @@ def _log_gabor_bank(height: int, width: int) -> Pixels:
     radial[:, 0, 0] = 0
     step = math.pi / ORIENTATIONS
     turn = (angle - step * np.arange(ORIENTATIONS)[:, None, None] + math.pi) % math.tau - math.pi
-    bank: Pixels = np.exp(-(turn**2) / (2 * (step / 1.2) ** 2))[:, None] * radial
+    bank = []
+    for angular in np.exp(-(turn**2) / (2 * (step / 1.2) ** 2)):
+        filters = angular * radial
+        energy = filters[0].size * np.square(fft.ifft2(filters.sum(0)).real).sum()
+        bank.append((filters.astype(np.float32), float(energy / np.square(filters[0]).sum())))
     return bank
 
 
-def _phase_congruency(plane: Pixels, bank: Pixels) -> Pixels:
+def _phase_congruency(plane: Pixels, bank: Bank) -> Pixels:
     """Kovesi's measure, less the energy that noise would give."""
-    spectrum = fft.fft2(plane.astype(np.float64))
+    # No filter passes the mean, which would only add rounding errors.
+    spectrum = fft.fft2((plane - plane.mean(dtype=np.float64)).astype(np.float32))
     energy, amplitude = np.zeros(plane.shape), np.zeros(plane.shape)
-    for filters in bank:
+    for filters, noise_gain in bank:
         responses = fft.ifft2(spectrum * filters)
-        total = responses.sum(0)
+        total, amplitudes = responses.sum(0), np.abs(responses)
         aligned = responses * (total / (np.abs(total) + 1e-4)).conj()
         # The finest scale is mostly noise, whose amplitude follows a Rayleigh distribution.
-        power = np.median(np.abs(responses[0]) ** 2) / math.log(2) / np.square(filters[0]).sum()
-        rayleigh = math.sqrt(power * plane.size * np.square(fft.ifft2(filters.sum(0)).real).sum())
+        rayleigh = math.sqrt(np.median(amplitudes[0] ** 2) / math.log(2) * noise_gain)
         threshold = rayleigh * (math.sqrt(math.pi / 2) + 2 * math.sqrt(2 - math.pi / 2)) / 1.7
         energy += np.maximum((aligned.real - np.abs(aligned.imag)).sum(0) - threshold, 0)
-        amplitude += np.abs(responses).sum(0)
+        amplitude += amplitudes.sum(0)
     congruency: Pixels = energy / np.maximum(amplitude, 1e-4)
     return congruency

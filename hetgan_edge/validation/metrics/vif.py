@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,9 +15,14 @@ LEVELS = 4
 BLOCK = 3
 NEURAL_NOISE = 0.4
 TOLERANCE = 1e-10
+# Up to this size, the reference's bands are kept for every image that is compared with it.
+MOST_KEPT_PIXELS = 1 << 20
 
 # The coarsest band must keep one block after its border is dropped.
 SMALLEST_SIDE = 3 * BLOCK << (LEVELS - 1)
+
+# A tile of a band, and its mean and variance round each block.
+Moments = tuple[Pixels, Pixels, Pixels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +51,12 @@ def vif_against(reference: Pixels) -> Callable[[Pixels], float]:
         for source in _sources(original, level, kernel)
     ]
     total = sum(source.information(1.0, 0.0) for source in sources)
+    moments = partial(_moments, pyramid=originals)
+    own = cache(moments) if reference.size <= MOST_KEPT_PIXELS else moments
 
     def vif(image: Pixels) -> float:
         distorted = _pyramid(image)
-        kept = sum(s.information(*_channel(s, originals, distorted)) for s in sources)
+        kept = sum(s.information(*_channel(s, own(s), _moments(s, distorted))) for s in sources)
         # A flat reference has no information to lose.
         return kept / total if total > 1e-6 else 1.0
 
@@ -95,19 +103,21 @@ def _neighbourhoods(patch: Pixels, step: int) -> Pixels:
     return windows.transpose(2, 3, 0, 1).reshape(BLOCK**2, -1)
 
 
-def _channel(
-    source: _Source, originals: list[Pixels], distorted: list[Pixels]
-) -> tuple[Pixels, Pixels]:
+def _local_mean(values: Pixels, level: int) -> Pixels:
+    return smooth(values, np.full(_window(level), 1 / _window(level)), BLOCK)
+
+
+def _moments(source: _Source, pyramid: list[Pixels]) -> Moments:
+    reach = _window(source.level) // 2 - BLOCK // 2
+    values = band(pyramid[source.level], source.kernel, scaled(source.tile, BLOCK), reach)
+    mean = _local_mean(values, source.level)
+    return values, mean, _local_mean(values * values, source.level) - mean**2
+
+
+def _channel(source: _Source, original: Moments, distorted: Moments) -> tuple[Pixels, Pixels]:
     """For each block, the gain and the noise variance that best explain the distortion."""
-    window, tile = _window(source.level), scaled(source.tile, BLOCK)
-    x, y = (
-        band(pyramid[source.level], source.kernel, tile, window // 2 - BLOCK // 2)
-        for pyramid in (originals, distorted)
-    )
-    mean_x, mean_y, xx, yy, xy = (
-        smooth(moment, np.full(window, 1 / window), BLOCK) for moment in (x, y, x * x, y * y, x * y)
-    )
-    variance_x, variance_y, covariance = xx - mean_x**2, yy - mean_y**2, xy - mean_x * mean_y
+    (x, mean_x, variance_x), (y, mean_y, variance_y) = original, distorted
+    covariance = _local_mean(x * y, source.level) - mean_x * mean_y
     related = (variance_x > TOLERANCE) & (variance_y > TOLERANCE) & (covariance > 0)
     gain = np.where(related, covariance / np.maximum(variance_x, TOLERANCE), 0)
     return gain, np.maximum(variance_y - gain * covariance, TOLERANCE)

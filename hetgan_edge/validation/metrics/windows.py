@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from hetgan_edge.images.pixels import Pixels
 
@@ -33,7 +33,8 @@ def around(plane: Pixels, tile: Tile, reach: int) -> Pixels:
         (max(reach - span.start, 0), max(span.stop + reach - length, 0))
         for span, length in zip(tile, plane.shape, strict=True)
     ]
-    return np.pad(plane[inside].astype(np.float64), missing, mode="reflect")
+    patch = plane[inside].astype(np.float64)
+    return np.pad(patch, missing, mode="reflect") if any(map(any, missing)) else patch
 
 
 def correlate(patch: Pixels, kernel: Pixels, step: int = 1) -> Pixels:
@@ -42,7 +43,10 @@ def correlate(patch: Pixels, kernel: Pixels, step: int = 1) -> Pixels:
     # One matrix product applies every column of the kernel; shifted sums then join them.
     columns = kernel.T @ _row_windows(patch, side, step)
     width = patch.shape[1] - side + 1
-    return np.sum([columns[:, x, x : x + width : step] for x in range(side)], axis=0)
+    total = columns[:, 0, :width:step].copy()
+    for x in range(1, side):
+        total += columns[:, x, x : x + width : step]
+    return total
 
 
 def smooth(patch: Pixels, taps: Pixels, step: int = 1) -> Pixels:
@@ -53,4 +57,7 @@ def smooth(patch: Pixels, taps: Pixels, step: int = 1) -> Pixels:
 
 
 def _row_windows(patch: Pixels, side: int, step: int) -> Pixels:
-    return sliding_window_view(patch, side, axis=0)[::step].swapaxes(1, 2)
+    (height, width), (down, across) = patch.shape, patch.strides
+    return as_strided(
+        patch, ((height - side) // step + 1, side, width), (down * step, down, across)
+    )

@@ -3,11 +3,13 @@
 import io
 from collections import defaultdict
 from collections.abc import Sequence
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.tally import Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # In dB. On a shorter axis, differences that nobody could see would look large.
 LEAST_SPAN = 1.0
@@ -29,8 +31,10 @@ def comparisons(evaluations: Sequence[Evaluation]) -> dict[str, list[Row]]:
     }
 
 
-def draw(rows: Sequence[Row]) -> Figure:
+def draw(rows: Sequence[Row]) -> "Figure":
     """A colour for each model and setting, and a shape for each runtime."""
+    from matplotlib.figure import Figure  # Most reports have no plot.
+
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes = figure.subplots()
     several = len({row.model for row in rows}) > 1
@@ -55,6 +59,6 @@ def draw(rows: Sequence[Row]) -> Figure:
     return figure
 
 
-def as_png(figure: Figure) -> bytes:
+def as_png(figure: "Figure") -> bytes:
     figure.savefig(file := io.BytesIO(), format="png", dpi=130)
     return file.getvalue()

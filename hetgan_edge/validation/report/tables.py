@@ -58,16 +58,16 @@ def cost_table(evaluation: Evaluation) -> Table:
         if row.colour_shift
     ]
     drops = ["PSNR", "SSIM", "VIF", "FSIM"] * evaluation.has_clean
-    heading = ["setting", "file", *drops, "dB to float", "colour shift", "charts", "worst image"]
+    heading = ["setting", "file", *drops, "PSNR vs float", "colour shift", "charts", "worst image"]
     return [heading, *rows] if rows else []
 
 
 def _cost(drop: float | None, against_float: float | None) -> str:
-    return f"{against_float:.1f} to float" if drop is None else f"{drop:z.3f}"
+    return f"{against_float:.1f} vs float" if drop is None else f"{drop:z.3f}"
 
 
 def parts_table(evaluation: Evaluation) -> Table:
-    """Each file's PSNR, or its drop if it has one, part by part; empty if there is one part."""
+    """Each file's PSNR, or its drop if it has one, by condition; empty if there is only one."""
 
     def cell(row: Row, part: Evaluation) -> str:
         if row.psnr_against_float is None:
@@ -84,7 +84,7 @@ def parts_table(evaluation: Evaluation) -> Table:
         ]
         for part in evaluation.parts
     ]
-    return [["part", "gated", "input", *heading], *rows] if len(rows) > 1 else []
+    return [["condition", "gated", "input", *heading], *rows] if len(rows) > 1 else []
 
 
 def target_table(found: Mapping[str, Any]) -> Table:
