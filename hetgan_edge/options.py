@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeGuard, get_args
 
 from hetgan_edge.data.noise import GaussianNoise
 from hetgan_edge.errors import InputError
@@ -20,6 +20,8 @@ Model: TypeAlias = "str | Path | nn.Module"
 
 # In levels of 255: one value, or a range as two numbers or as "LOW:HIGH".
 Sigma: TypeAlias = float | tuple[float, float] | str
+
+Halo: TypeAlias = int | Literal["exact"] | None
 
 # What tables show as the setting of another tool's quantized file.
 FOREIGN = "as given"
@@ -37,6 +39,12 @@ def is_exported(model: Model) -> TypeGuard[str | Path]:
     if not isinstance(model, str | Path) or class_reference(model):
         return False
     return locate(model).suffix.lower() != ".safetensors"
+
+
+def check_model(model: Model) -> None:
+    """Refuses a name or a path that is no source for `convert`."""
+    if isinstance(model, str | Path) and not class_reference(model):
+        locate(model, to_convert=True)
 
 
 def setting_of(engine: Engine) -> str:

@@ -1,27 +1,16 @@
 """`convert`: a float model to `.tflite` and `.onnx` files, with a measure of what that cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from hetgan_edge.cards import FileCard
 from hetgan_edge.converters.readers.outputs import Pick
-from hetgan_edge.converters.readers.torch.weights import Arguments
 from hetgan_edge.data.iterables import Dataset, as_files
 from hetgan_edge.defaults import DEFAULT_MODEL
-from hetgan_edge.errors import InputError
-from hetgan_edge.export.advice import advice, npu_notes
-from hetgan_edge.export.attempts import Attempt, Judge, try_settings
-from hetgan_edge.export.data import NO_REFERENCES, Data, open_data
-from hetgan_edge.export.destination import Destination
-from hetgan_edge.export.exporter import Exporter
-from hetgan_edge.export.prepared import Prepared
-from hetgan_edge.export.recognition import Subject, recognise
 from hetgan_edge.export.request import ByChannel, Range, Request, declared_by
-from hetgan_edge.export.seams import Halo
-from hetgan_edge.export.sensitive_layers import sensitive_layers
-from hetgan_edge.export.source import Reading, open_source
-from hetgan_edge.options import Model, Sigma, check_paths
+from hetgan_edge.models.catalogue import Arguments
+from hetgan_edge.options import Halo, Model, Sigma, check_model, check_paths
 from hetgan_edge.preprocessing import Prediction
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.signature import TaskName
@@ -92,7 +81,7 @@ def convert(
     `tile` is the static file's side, or `WIDTHxHEIGHT`. `halo` is the tiles' overlap, or `exact`.
     `calib` and `val` may be iterables of arrays. A `model` from `prepare_qat` keeps its integers.
     With `keep_transposed`, an int8 TFLite file's transposed convolutions stay as they are.
-    With `android`, the three files also go into that project's assets.
+    With `android`, the files also go into that project's assets.
     With `web`, that folder gets a page that runs the model in a browser.
     """
     check_paths(weights=weights, output=output, android=android, web=web)
@@ -112,96 +101,16 @@ def convert(
         tile=tile,
         halo=halo,
         keep_transposed=keep_transposed,
-        trained=isinstance(model, Prepared),
     )
+    check_model(model)
+    # These load PyTorch, which a wrong argument need not wait for.
+    from hetgan_edge.export.conversion import convert_model
+    from hetgan_edge.export.data import open_data
+    from hetgan_edge.export.destination import Destination
+    from hetgan_edge.export.source import Reading
+
     destination = Destination.open(Path(output), precision, name, android, web)
     how = Reading.at(tile, weights, arg, pick)
     with as_files(calib, "calib") as calib_path, as_files(val, "val") as val_path:
         data = open_data(calib_path, val_path, sigma is not None, clean_targets)
-        return _convert(model, how, request, data, destination, progress)
-
-
-def _convert(
-    model: Model,
-    how: Reading,
-    request: Request,
-    data: Data,
-    destination: Destination,
-    progress: Progress,
-) -> ConvertResult:
-    subject = _read(model, how, request, data, destination, progress)
-    exporter = Exporter(
-        subject,
-        data.calibration,
-        request.tile,
-        request.halo,
-        request.clean_targets,
-        progress,
-        request.keep_float,
-        request.target,
-        model if isinstance(model, Prepared) else None,
-    )
-    if request.halo == "exact" and exporter.geometry.global_reach:
-        raise InputError(f"{subject.source.name}: looks at the whole image, so no halo is exact")
-    judge = Judge.of(exporter, data.images, request, destination.folder, progress)
-    last = try_settings(exporter, judge)
-    report = _report(last, exporter, judge, data, destination)
-    files = destination.write(last, report, subject.source)
-    return ConvertResult(report, None if last.failures else last.export.card, files)
-
-
-def _read(
-    model: Model,
-    how: Reading,
-    request: Request,
-    data: Data,
-    destination: Destination,
-    progress: Progress,
-) -> Subject:
-    """The model and its task, refused unless they suit the data and where the files are to go."""
-    progress("Reading the model", 0.0)
-    if isinstance(model, Prepared):
-        model.check(request, bool(how.weights or how.arguments or how.pick))
-        subject = model.origin.subject
-        subject = replace(subject, source=destination.named(subject.source))
-    else:
-        source = destination.named(open_source(model, how))
-        gates = {"gated": request.is_judged, "must_gain": request.must_gain}
-        subject = recognise(source, request.declared, *data.sets, **gates)
-    destination.check(subject.source)
-    data.require_fit(subject.task, subject.source.name, request.quantized and not request.trained)
-    if request.declared.noise:
-        data.refuse_sigma()
-    return subject
-
-
-def _report(
-    last: Attempt, exporter: Exporter, judge: Judge, data: Data, destination: Destination
-) -> Report:
-    request, source, export, failed = (
-        judge.request,
-        exporter.source,
-        last.export,
-        bool(last.failures),
-    )
-    notes = [
-        *source.notes,
-        *exporter.subject.notes,
-        *exporter.tiling_notes(),
-        *data.notes(request, quantized=bool(export.card.calibrated_on) and not request.trained),
-        *[NO_REFERENCES] * (not last.evaluation.parts[0].has_clean),
-        *advice(exporter, last, judge),
-        *last.on_target.notes(export, destination.folder, failed),
-        *([] if failed or request.target else npu_notes(export)),
-    ]
-    return Report(
-        [last.evaluation],
-        last.verdict(),
-        notes,
-        last.failures + (destination.left_over(source) if failed else []),
-        {source.name: sensitive_layers(exporter)}
-        if export.graph.qparams and not request.trained
-        else {},
-        last.on_target.summary,
-        last.checks,
-    )
+        return ConvertResult(*convert_model(model, how, request, data, destination, progress))

@@ -4,8 +4,10 @@ import io
 import sys
 import warnings
 from importlib.util import find_spec
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from hetgan_edge.cli import (
     bench,
@@ -20,6 +22,13 @@ from hetgan_edge.cli import (
 )
 from hetgan_edge.cli.printing import say_error
 from hetgan_edge.errors import InputError, TrainingDivergedError
+
+
+class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Leaves out the hidden argument that takes the folders after `--data`."""
+        return [piece for piece in super().collect_usage_pieces(ctx) if piece != "[]..."]
+
 
 app = typer.Typer(
     help="Get image denoisers onto phones and small boards.",
@@ -39,7 +48,23 @@ for command in (
     inspect.inspect,
     models.models,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
+
+
+def _say_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hetgan-edge {version('hetgan-edge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Print the version.")
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

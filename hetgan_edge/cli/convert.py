@@ -1,5 +1,6 @@
+import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,6 +16,9 @@ from hetgan_edge.cli.options import (
 )
 from hetgan_edge.cli.printing import finish, say, say_json, say_report
 from hetgan_edge.defaults import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from hetgan_edge.cards import FileCard
 
 
 def convert(
@@ -111,7 +115,7 @@ def convert(
         ),
     ] = False,
     target: Annotated[
-        Literal["cpu", "gpu", "qualcomm", "ethos-u65", "ethos-u85"] | None,
+        Literal["cpu", "gpu", "coreml", "qualcomm", "ethos-u65", "ethos-u85"] | None,
         typer.Option(help="Write for this back end, and fail unless it takes the whole file."),
     ] = None,
     tile: Annotated[
@@ -136,6 +140,9 @@ def convert(
     web: Annotated[
         Path | None, typer.Option(help="Also write a page here that runs the model in a browser.")
     ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Also print the report's other tables, and each file.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write .tflite and .onnx files, and measure what they cost."""
@@ -145,12 +152,24 @@ def convert(
         raise hetgan_edge.InputError("choose one of --int8, --fp16 and --setting")
     options["precision"] = chosen[0] if chosen else None
     options["halo"] = int(halo) if halo and halo.removeprefix("-").isdecimal() else halo
-    result = call(hetgan_edge.convert, options, "int8", "fp16", "setting")
+    result = call(hetgan_edge.convert, options, "int8", "fp16", "setting", "verbose")
     if as_json:
         say_json(result.report.as_json() | {"card": result.card, "files": result.files})
     else:
-        say_report(result.report)
-        for path in result.files:
+        say_report(result.report, verbose)
+        for path in result.files if verbose else ():
             if path.parent != web or path.name == "index.html" or web == output:
                 say(f"Wrote {path}")
+        say(f"The report is {output / 'report.html'}.")
+        if result.card:
+            say(_next_step(result.card, output, android, web))
     finish(result.report)
+
+
+def _next_step(card: "FileCard", output: Path, android: Path | None, web: Path | None) -> str:
+    name = f"{card.name}.{card.precision}"
+    if web:
+        return f"Next, serve the page: python3 -m http.server --directory {shlex.quote(str(web))}"
+    if android:
+        return f"Next, give the name {name} to a Denoiser in {android}."
+    return f"Next, time it: hetgan-edge bench {shlex.quote(str(output / f'{name}.tflite'))}"

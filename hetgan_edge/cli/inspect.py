@@ -23,7 +23,7 @@ def inspect(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)] = DEFAULT_MODEL,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show a model's operators, cost, card and back ends."""
+    """Show a model's operators, cost and back ends. --json adds its whole card."""
     found = hetgan_edge.inspect(model)
     if as_json:
         say_json(found)
@@ -76,15 +76,9 @@ def _file_card(card: "FileCard") -> Lines:
 
 
 def _weights_card(card: "WeightsCard") -> Lines:
-    record = card.training
-    while record:
-        yield "training", f"{record.steps} steps, {record.minutes:g} minutes on {record.hardware}"
-        for data in record.data:
-            yield (
-                "trained on",
-                f"{data.name}, {data.images} images" + (f": {data.terms}" if data.terms else ""),
-            )
-        record = record.before
+    terms = {data.terms for record in card.lineage() for data in record.data if data.terms}
+    for each in sorted(terms):
+        yield "trained on", each
     for name, scores in card.scores.items():
         yield (
             f"{name}, paper protocol",

@@ -53,14 +53,14 @@ def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
         print("  ".join(padded).rstrip())
 
 
-def say_report(report: "Report") -> None:
+def say_report(report: "Report", verbose: bool = True) -> None:
     from hetgan_edge.validation.report.tables import cost_table, parts_table, quality_table
 
     for evaluation in report.evaluations:
         say(f"{evaluation.rows[0].model} on {evaluation.data} ({evaluation.protocol} protocol)")
         say_table(quality_table(evaluation), left=2)
-        for title, table in ("Lost against float", cost_table), ("PSNR by part", parts_table):
-            if rows := table(evaluation):
+        for title, table in ("Lost against float", cost_table), ("PSNR by condition", parts_table):
+            if verbose and (rows := table(evaluation)):
                 say()
                 say(title)
                 say_table(rows, left=2)

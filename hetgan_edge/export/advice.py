@@ -1,12 +1,13 @@
 """Advice after a conversion: whether it met its budget, what would, and what NPUs may refuse."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from hetgan_edge.export.attempts import Attempt, Judge
 from hetgan_edge.export.exporter import Exporter, NothingToQuantizeError
 from hetgan_edge.export.files import Export
+from hetgan_edge.export.request import Request
 from hetgan_edge.export.sensitive_layers import sensitive_layers
 from hetgan_edge.graph.ir import Conv, Graph
 from hetgan_edge.quant.sensitivity import most_sensitive
@@ -97,7 +98,7 @@ def _transposed(graph: Graph) -> int:
 
 def _remedies(exporter: Exporter, missed: Attempt, judge: Judge) -> Iterator[str]:
     """A line for each remedy that the target takes, from its written files."""
-    for flags, export in _alternatives(exporter, judge.request.keep_float).items():
+    for flags, export in _alternatives(exporter, judge.request).items():
         attempt = judge(judge.fitted(export))
         if attempt.on_target.refused:
             continue
@@ -112,12 +113,14 @@ def _remedies(exporter: Exporter, missed: Attempt, judge: Judge) -> Iterator[str
         )
 
 
-def _alternatives(exporter: Exporter, kept: Collection[str]) -> dict[str, Export]:
+def _alternatives(exporter: Exporter, request: Request) -> dict[str, Export]:
     ranked = {layer.name: layer for layer in sensitive_layers(exporter)}
     sensitive = most_sensitive({name: layer.error for name, layer in ranked.items()}, ERROR_SHARE)
     worst = [layer for name, layer in ranked.items() if name in sensitive][:MOST_LAYERS]
-    layers = list(dict.fromkeys([*kept, *(name for layer in worst for name in layer.keep_float)]))
-    tried = {"--setting int8-a16": exporter(SETTINGS["int8-a16"])}
+    named = (name for layer in worst for name in layer.keep_float)
+    layers = list(dict.fromkeys([*request.keep_float, *named]))
+    wider = "fp16" if request.target and "int16" in request.target.lacks else "int8-a16"
+    tried = {f"--setting {wider}": exporter(SETTINGS[wider])}
     with suppress(NothingToQuantizeError):
         if worst:
             tried[keep_float_flags(layers)] = exporter.keeping_float(layers)(SETTINGS["int8-ptq"])

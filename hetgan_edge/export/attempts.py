@@ -12,7 +12,6 @@ from hetgan_edge.export.request import Request
 from hetgan_edge.export.simulation import Validation
 from hetgan_edge.progress import Progress
 from hetgan_edge.quant.settings import SETTINGS, Setting
-from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.validation.conditions import evaluate_conditions, worst_condition
 from hetgan_edge.validation.evaluate import Evaluation
 from hetgan_edge.validation.gate import Check, shortfalls
@@ -72,7 +71,8 @@ class Attempt:
         export, setting = self.export, self.export.card.setting
         if not self.failures:
             passed = "Passed. " * bool(self.checks)
-            first = f"{passed}Wrote {export.file_name(' and .'.join(FORMATS))}, as {setting}."
+            endings = " and .".join([", .".join(export.suffixes[:-1]), export.suffixes[-1]])
+            first = f"{passed}Wrote {export.file_name(endings)}, as {setting}."
         else:
             first = f"Failed. No model was written, because {self._reason()}."
         costs = held_to(self.checks) or ungated_cost(self.evaluation)
@@ -125,15 +125,19 @@ class Judge:
         return for_target(export, request.target, request.tile is not None, self.progress)
 
     def __call__(self, export: Export, earlier: Attempt | None = None) -> Attempt:
-        validation, written = self.validation, [export.candidate(each) for each in FORMATS]
+        validation, suffixes = self.validation, export.suffixes
+        written = [export.candidate(suffix) for suffix in suffixes]
         is_reference = export.card.setting == "fp32" and export.card.exact_halo
         candidates = written if is_reference else [validation.reference, *written]
         parts = evaluate_conditions(candidates, validation.images, validation.task, self.progress)
         worst = worst_condition(parts, validation.task)
-        rows = dict(zip(FORMATS, worst.last_setting[-len(FORMATS) :], strict=True))
+        rows = dict(zip(suffixes, worst.last_setting[-len(suffixes) :], strict=True))
         export = export.measured(rows, worst.data, worst.has_clean)
         files = export.files(self.folder)
-        sizes = {path.name: len(data) for path, data in files.items()}
+        sizes = {
+            path.name: sum(len(data) for part, data in files.items() if part.is_relative_to(path))
+            for path in (self.folder / export.file_name(suffix) for suffix in suffixes)
+        }
         short = shortfalls(parts)
         objections = [self.objection] if self.objection else []
         float_gains = 0 not in short and not objections
@@ -190,7 +194,7 @@ def _after(
     """Each part with the rows of `earlier` attempts, and then this one's at their final size."""
     joined = []
     for index, part in enumerate(parts):
-        first = len(part.rows) - len(FORMATS)
+        first = len(part.rows) - len(sizes)
         written = [replace(row, size_bytes=sizes[row.file]) for row in part.rows[first:]]
         before = earlier[index].rows if earlier else part.rows[:first]
         joined.append(replace(part, rows=before + written))

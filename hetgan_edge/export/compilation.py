@@ -8,6 +8,7 @@ from typing import Any
 from hetgan_edge.export.files import Export
 from hetgan_edge.export.simulation import CROP_SIDE, Simulated, Validation, simulate
 from hetgan_edge.progress import Progress
+from hetgan_edge.targets.catalogue import CORE_ML
 from hetgan_edge.targets.check import check
 from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.targets.vela import flags
@@ -30,11 +31,11 @@ class Compilation:
     summary: dict[str, Any] | None = None
 
     def notes(self, export: Export, folder: Path, failed: bool) -> list[str]:
-        """The findings, and a warning if a compiled file in `folder` is not this run's."""
-        compiled = folder / compiled_name(export)
-        if compiled.exists() and (failed or compiled.name not in self.files):
-            return [*self.findings, f"{compiled} is from an earlier run."]
-        return self.findings
+        """The findings, and a warning if a target's file in `folder` is not this run's."""
+        own = () if failed else (*self.files, *map(export.file_name, export.suffixes))
+        names = compiled_name(export), export.file_name(CORE_ML.suffix)
+        left = (folder / name for name in names if name not in own and (folder / name).exists())
+        return [*self.findings, *(f"{path} is from an earlier run." for path in left)]
 
 
 def try_on_target(
@@ -64,6 +65,8 @@ def try_on_target(
         note = f"{name} could overflow float16 on {target.title}, so no model was written."
         return Compilation(True, overflows, [note], summary=summary)
     notes = [f"{target.title} takes all of {name}, with a tile of {tile} ({verdict.grounds})."]
+    if target.compiler == "coreml":
+        notes = [_how_scored(name, tile, verdict.grounds, candidate.denoiser.engine.runtime)]
     notes += export.rescalings
     failures, files = [], {}
     if checked.estimate and checked.compiled:
@@ -90,6 +93,13 @@ def try_on_target(
 def compiled_name(export: Export) -> str:
     """What Vela itself would call its file."""
     return f"{Path(export.file_name('tflite')).stem}_vela.tflite"
+
+
+def _how_scored(name: str, tile: object, grounds: str, runtime: str) -> str:
+    how = "Core ML's own predict"
+    if runtime != "Core ML":
+        how = "an interpreter of its operators, whose time says nothing; Core ML runs only on macOS"
+    return f"{name} has a tile of {tile}, passes the checks {grounds}, and was scored with {how}."
 
 
 def _simulated(parts: Sequence[Simulated]) -> str:

@@ -9,11 +9,12 @@ from hetgan_edge.cards import check_name
 from hetgan_edge.errors import InputError, blaming
 from hetgan_edge.export.android import assets_folder
 from hetgan_edge.export.attempts import Attempt
-from hetgan_edge.export.fitting import for_apps
+from hetgan_edge.export.fitting import android_files, for_page
 from hetgan_edge.export.source import Source
 from hetgan_edge.models.catalogue import is_bundled, locate
 from hetgan_edge.outputs import refuse_to_replace, require_writable, write_files
-from hetgan_edge.targets.formats import FORMATS
+from hetgan_edge.targets.formats import ALL_FORMATS, FORMATS
+from hetgan_edge.tasks.task import Task
 from hetgan_edge.validation.report.files import refuse_to_replace_others, report_files
 from hetgan_edge.validation.report.record import Report
 from hetgan_edge.web.page import Page, prepare_page
@@ -59,27 +60,30 @@ class Destination:
             self._spare_the_namesake(source)
         return source
 
-    def check(self, source: Source) -> None:
-        graph = source.graph
-        if (self.assets or self.page) and (graph.general or not graph.signature.is_plain):
+    def check(self, source: Source, task: Task) -> None:
+        signature = source.graph.signature
+        for_photos = not signature.deep and signature.channels != 2 and task.name != "raw"
+        if (self.assets or self.page) and not for_photos:
             app, flag = ("Android library", "--android") if self.assets else ("page", "--web")
-            kind = "holds at only one size" if graph.general else f"maps {graph.signature}"
             raise InputError(
-                f"{source.name}: {kind}, but the {app} runs only a plain denoiser; leave {flag} out"
+                f"{source.name}: maps {signature}, but the {app} runs only a model from a photo to "
+                f"a photo; leave {flag} out"
             )
 
     def write(self, attempt: Attempt, report: Report, source: Source) -> list[Path]:
-        """The report, and the model's files unless they failed."""
+        """The report, and the model's files unless they failed. A package counts as one."""
         files = {} if attempt.failures else self._model_files(attempt)
         files |= report_files(report, *self.report_stems(source))
         write_files(files)
-        return list(files)
+        packages = self._paths(source, *ALL_FORMATS.keys() - FORMATS)
+        named = (next((x for x in packages if x in path.parents), path) for path in files)
+        return list(dict.fromkeys(named))
 
     def _model_files(self, attempt: Attempt) -> dict[Path, bytes]:
         compiled = {self.folder / name: data for name, data in attempt.on_target.files.items()}
-        files, app = attempt.files | compiled, for_apps(attempt.export)
-        files |= app.files(self.assets) if self.assets else {}
-        return files | (self.page.files(app.card, app.contents("onnx")) if self.page else {})
+        files = attempt.files | compiled
+        files |= android_files(attempt.export, self.assets) if self.assets else {}
+        return files | (self.page.files(*for_page(attempt.export)) if self.page else {})
 
     def report_stems(self, source: Source) -> tuple[Path, Path]:
         return self.folder / "report", self.folder / f"{source.name}.{self.precision}.report"

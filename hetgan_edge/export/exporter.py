@@ -8,16 +8,17 @@ from functools import partial
 from hetgan_edge.cards import FileCard
 from hetgan_edge.data.arrays import counted
 from hetgan_edge.data.folders import Sample
+from hetgan_edge.data.stabiliser import Transform
 from hetgan_edge.errors import InputError
 from hetgan_edge.export.files import Export, card_types
 from hetgan_edge.export.overflow import with_storable_weights
 from hetgan_edge.export.prepared import Prepared
 from hetgan_edge.export.recognition import Subject, as_it_is, recognise
-from hetgan_edge.export.seams import Halo, inexact_halo
+from hetgan_edge.export.seams import inexact_halo
 from hetgan_edge.export.source import open_source
 from hetgan_edge.graph.geometry import macs_per_pixel, measure_geometry
 from hetgan_edge.graph.ir import Conv
-from hetgan_edge.options import Model
+from hetgan_edge.options import Halo, Model
 from hetgan_edge.preprocessing import PLAIN
 from hetgan_edge.progress import Progress, silent
 from hetgan_edge.quant.quantizer import Quantizer
@@ -28,6 +29,7 @@ from hetgan_edge.targets.catalogue import Target
 from hetgan_edge.targets.tiles import Tiling, parse_tile
 from hetgan_edge.tasks.calibration import Calibration
 from hetgan_edge.tasks.declared import Declared
+from hetgan_edge.tasks.raw import StabilisedRaw
 from hetgan_edge.validation.tally import Candidate
 
 # Every all-integer setting runs at about the same speed, and this one is the quickest to make.
@@ -171,6 +173,7 @@ class Exporter:
             calibrated_on=self.calibrated_on if quantized else None,
             calibrated_range=self.calibrated_range if graph.qparams else None,
             signature=None if signature.is_plain else signature,
+            transform=Transform() if isinstance(self.subject.task, StabilisedRaw) else None,
         )
         return with_storable_weights(Export(graph, card, self.calibration))
 

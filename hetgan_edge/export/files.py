@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from hetgan_edge.cards import CARD_KEY, FileCard, Quality
+from hetgan_edge.converters.coreml_tools import members
 from hetgan_edge.graph.ir import Graph
 from hetgan_edge.quant.settings import SETTINGS
 from hetgan_edge.runtime.denoiser import open_bytes
 from hetgan_edge.targets.catalogue import TARGETS, Target
-from hetgan_edge.targets.formats import FORMATS
+from hetgan_edge.targets.formats import ALL_FORMATS, FORMATS, suffixes_for
 from hetgan_edge.targets.legalise import end_type, legalise
 from hetgan_edge.tasks.calibration import Calibration
 from hetgan_edge.validation.tally import Candidate, Row
@@ -31,6 +32,10 @@ class Export:
     def target(self) -> Target | None:
         return TARGETS[self.card.target] if self.card.target else None
 
+    @property
+    def suffixes(self) -> list[str]:
+        return suffixes_for(self.target)
+
     def with_card(self, **changes: object) -> "Export":
         return replace(self, card=self.card.model_copy(update=changes))
 
@@ -45,7 +50,7 @@ class Export:
         if suffix == "json":
             return (self.card.model_dump_json(indent=2) + "\n").encode()
         card, static = self.card, "free sizes" in _back_end(suffix, self.target).lacks
-        return FORMATS[suffix].write(
+        return ALL_FORMATS[suffix].write(
             self.legalised(suffix),
             card.tile_size if static or self.graph.size else None,
             {CARD_KEY: card.model_dump_json()},
@@ -54,9 +59,13 @@ class Export:
         )
 
     def files(self, folder: Path) -> dict[Path, bytes]:
-        return {
-            folder / self.file_name(suffix): self.contents(suffix) for suffix in (*FORMATS, "json")
-        }
+        files: dict[Path, bytes] = {}
+        for suffix in (*self.suffixes, "json"):
+            path, data = folder / self.file_name(suffix), self.contents(suffix)
+            is_package = suffix in ALL_FORMATS and ALL_FORMATS[suffix].package
+            parts = members(data) if is_package else {"": data}
+            files |= {path / name: part for name, part in parts.items()}
+        return files
 
     def candidate(self, suffix: str, threads: int | None = None) -> Candidate:
         denoiser = open_bytes(self.contents(suffix), self.file_name(suffix), threads)
@@ -84,4 +93,4 @@ def card_types(graph: Graph, target: Target | None) -> dict[str, Any]:
 
 
 def _back_end(suffix: str, target: Target | None) -> Target:
-    return target if target and target.suffix == suffix else FORMATS[suffix].runtime
+    return target if target and target.suffix == suffix else ALL_FORMATS[suffix].runtime

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
+from hetgan_edge.cards import FileCard
 from hetgan_edge.export.files import Export, card_types
 from hetgan_edge.export.overflow import without_overflow
 from hetgan_edge.progress import Progress
-from hetgan_edge.targets.catalogue import Target
-from hetgan_edge.targets.formats import FORMATS
+from hetgan_edge.targets.catalogue import GPU, Target
 from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.targets.vela import compile_with_vela
 
+FOR_NPUS = "npu.tflite"
 # A smaller tile needs less memory, so it wins if its estimate is within this of the best.
 NEARLY_AS_QUICK = 1.05
 # The largest tiles of a wide network would need gigabytes, which such a board does not have.
@@ -32,11 +34,21 @@ def for_target(export: Export, target: Target, own_tile: bool, progress: Progres
     return aimed if own_tile or aimed.card.global_reach else _with_quickest_tile(aimed, progress)
 
 
-def for_apps(export: Export) -> Export:
-    """The Android library and the page need an ONNX file of any size."""
+def android_files(export: Export, assets: Path) -> dict[Path, bytes]:
+    """The two usual files, with ONNX at any size, and a third for NPUs that lack depth-to-space."""
     target = export.target
-    static = target and "free sizes" in target.lacks - FORMATS[target.suffix].runtime.lacks
-    return export.with_card(target=None) if static else export
+    if target and target.suffix != "tflite":
+        export = export.with_card(target=None)
+    files, path = export.files(assets), assets / export.file_name(FOR_NPUS)
+    plain = replace(export, keep_transposed=True).contents("tflite")
+    # An earlier model's must not be left beside these files.
+    return files | {path: plain} if path.exists() or plain not in files.values() else files
+
+
+def for_page(export: Export) -> tuple[FileCard, bytes]:
+    """LiteRT.js takes floats, as a GPU does."""
+    aimed = export.with_card(target=GPU.name, **card_types(export.graph, GPU))
+    return aimed.card, aimed.contents("tflite")
 
 
 def _with_quickest_tile(export: Export, progress: Progress) -> Export:

@@ -7,8 +7,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from hetgan_edge.errors import InputError
-from hetgan_edge.export.seams import Halo
-from hetgan_edge.options import Sigma, check_decibels, check_task, given_noise
+from hetgan_edge.options import Halo, Sigma, check_decibels, check_task, given_noise
 from hetgan_edge.preprocessing import FLAGS, Preprocessing
 from hetgan_edge.quant.settings import SETTINGS, Setting, find_setting
 from hetgan_edge.signature import TaskName
@@ -62,6 +61,8 @@ class Request:
         if self.halo not in (None, "exact") and not isinstance(self.halo, Integral):
             raise InputError(f"--halo must be a number of pixels, or exact, not {self.halo!r}")
         check_decibels(max_drop=self.max_drop, min_agreement=self.min_agreement)
+        if first.activation_bits > 8 and self.target and "int16" in self.target.lacks:
+            raise InputError(f"--target {self.target_name} has no 16-bit integers; pass --fp16")
         if self.integer_only and (first.activations == "none" or first.activation_bits > 8):
             raise InputError(
                 f"--target {self.target_name} runs only integers, but {first.name} files take and "

@@ -1,7 +1,6 @@
 """A halo that is not exact, because that would be wasteful or none is, and what it costs."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import torch
@@ -11,13 +10,13 @@ from hetgan_edge.errors import InputError
 from hetgan_edge.graph.execute import run
 from hetgan_edge.graph.geometry import Geometry, usable_side
 from hetgan_edge.graph.ir import Graph
+from hetgan_edge.options import Halo
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.targets.tiles import Tiling
 from hetgan_edge.tasks.calibration import Calibration
 from hetgan_edge.tensors import as_batch
 
 # In pixels. None is the default: exact, unless a measured one saves much.
-Halo = int | Literal["exact"] | None
 
 SCENE_SIDE = 160
 HALOS = (16, 32, 64, 128)

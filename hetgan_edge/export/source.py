@@ -23,7 +23,6 @@ from hetgan_edge.converters.readers.tflite.reader import read_tflite
 from hetgan_edge.converters.readers.torch.module import Caller, frozen_copy
 from hetgan_edge.converters.readers.torch.pt2 import load_pt2
 from hetgan_edge.converters.readers.torch.weights import (
-    Arguments,
     Published,
     build_module,
 )
@@ -36,6 +35,7 @@ from hetgan_edge.graph.ir import Graph, Pair
 from hetgan_edge.images.pixels import Floats
 from hetgan_edge.models.catalogue import (
     PICKLE_SUFFIXES,
+    Arguments,
     class_reference,
     has_card,
     locate,
@@ -48,6 +48,7 @@ from hetgan_edge.runtime.litert.engine import LiteRTEngine, native_log_hidden
 from hetgan_edge.runtime.litert.file import TFLiteFile
 from hetgan_edge.runtime.ort.engine import OrtEngine
 from hetgan_edge.runtime.tiling import round_up
+from hetgan_edge.signature import Signature
 from hetgan_edge.targets.tiles import parse_tile
 from hetgan_edge.tasks.declared import AS_IT_IS, Declared
 from hetgan_edge.tensors import as_batch, as_images
@@ -89,7 +90,9 @@ def open_source(model: str | Path | nn.Module, how: Reading | None = None) -> So
         path = Path(how.weights) if how.weights else reference[0]
         declared = _on_card(path) if has_card(path) else Declared()
         name = path.stem if how.weights else source.name
-        return replace(source, name=name, path=path, declared=declared)
+        bare = f"No --weights were given, so {name} has the weights that {reference[1]} made."
+        notes = (*source.notes, *[bare] * (how.weights is None))
+        return replace(source, name=name, path=path, declared=declared, notes=notes)
     if how.weights is not None or how.arguments:
         raise InputError("--weights and --arg go with a class, as in net.py:Net")
     if isinstance(model, Trainable):
@@ -142,7 +145,10 @@ def _from_path(path: Path, how: Reading) -> Source:
 
 
 def _on_card(path: Path) -> Declared:
-    return Declared("denoise", read_weights_card(path).noise, AS_IT_IS)
+    card = read_weights_card(path)
+    if card.layout.channels == 4:
+        return Declared("raw", card.noise, AS_IT_IS, Signature.of(4).stored_as(deep=False))
+    return Declared("denoise", card.noise, AS_IT_IS)
 
 
 def _digest(data: bytes) -> str:
@@ -224,7 +230,7 @@ def _from_module(
         with blaming(source, "does not run on images of every size"):
             return as_images(caller(as_batch(image[None])))[0]
 
-    caller = Caller.of(module, source, how.pick, sides(how.size), channels)
+    caller = Caller.of(module, source, how.pick, [sides(how.size), sides(PROBE_SIZE)], channels)
     try:
         graph = read(PROBE_SIZE)
     except InputError as error:

@@ -1,7 +1,9 @@
 """Finding a model by name or path, and reading its card, without importing torch."""
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from safetensors import safe_open
 
@@ -13,6 +15,9 @@ SUFFIXES = (".safetensors", ".onnx", ".tflite")
 # What only `convert` reads, besides a SavedModel's folder.
 SOURCE_SUFFIXES = (".pt2", ".keras", ".h5", ".hdf5")
 PICKLE_SUFFIXES = (".pt", ".pth", ".ckpt", ".pkl", ".bin")
+
+# For the class in `net.py:Class`: keywords, or `KEY=VALUE` for each.
+Arguments = Sequence[str] | Mapping[str, Any]
 
 
 def bundled_names() -> list[str]:

@@ -1,5 +1,6 @@
 """The training loop that QAT's two stages share."""
 
+import math
 from collections.abc import Callable, Mapping
 
 import torch
@@ -18,11 +19,16 @@ Batches = Callable[[int], tuple[Tensor, Tensor]]
 USUAL_MACS, MOST_TIMES_THE_STEPS = 300_000, 3
 # However little an operator multiplies, it takes as long to train as this many.
 MACS_AN_OPERATOR = 1500
+# About how many pixels a step sees, and the least share of the steps if each sees many more.
+USUAL_PIXELS, LEAST_SHARE = 5000, 1 / 5
 
 
 def steps_for(graph: Graph, least: int) -> int:
     work = max(macs_per_pixel(graph), MACS_AN_OPERATOR * len(graph.nodes))
-    return round(least * min(max(USUAL_MACS / work, 1), MOST_TIMES_THE_STEPS))
+    times = min(max(USUAL_MACS / work, 1), MOST_TIMES_THE_STEPS)
+    if graph.size:  # Each step is of a whole tile.
+        times *= min(max(USUAL_PIXELS / math.prod(graph.size), LEAST_SHARE), 1)
+    return max(round(least * times), 1)
 
 
 def training_device() -> torch.device:

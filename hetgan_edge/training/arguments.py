@@ -1,18 +1,24 @@
 """Refusing what `train` cannot use, before any work is done or any file is written."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hetgan_edge.cards import check_name
-from hetgan_edge.data.patch_workers import MOST_WORKERS
+from hetgan_edge.data.folders import Sample
 from hetgan_edge.errors import InputError, blaming
+from hetgan_edge.images.find import is_dng
 from hetgan_edge.models.catalogue import bundled_names
 from hetgan_edge.outputs import as_path
-from hetgan_edge.training.machine import Machine
 from hetgan_edge.training.recipe import Recipe
-from hetgan_edge.training.teacher import Teacher
+
+if TYPE_CHECKING:
+    from hetgan_edge.training.machine import Machine
+    from hetgan_edge.training.teacher import Teacher
+
+MOST_WORKERS = 64
 
 
 def name_or_path(value: object, argument: str) -> str | Path:
@@ -60,7 +66,7 @@ def model_name(plan: Recipe, asked: str | None) -> str:
     return check_name(asked, "--name")
 
 
-def check_stages(plan: Recipe, machine: Machine, teacher: Teacher | None) -> None:
+def check_stages(plan: Recipe, machine: "Machine", teacher: "Teacher | None") -> None:
     source = f"recipe {plan.name}"
     if any(stage.teacher for stage in plan.stages) != bool(teacher):
         fault = "has no stage with a teacher share" if teacher else "needs --teacher"
@@ -85,3 +91,17 @@ def check_stages(plan: Recipe, machine: Machine, teacher: Teacher | None) -> Non
             )
         if stage.loss == "mse+ms-ssim" and stage.patch < 11:
             raise InputError(f"{source}: MS-SSIM needs a patch of 11 pixels or more")
+
+
+def check_raw(plan: Recipe, samples: Sequence[Sample]) -> None:
+    """A RAW model learns from photos or DNGs, and any other only from photos."""
+    parts = (
+        [part.noise for part in plan.noise.parts] if plan.noise.kind == "mixed" else [plan.noise]
+    )
+    if plan.model.channels != 4:
+        for sample in (sample for sample in samples if is_dng(sample.clean)):
+            raise InputError(f"{sample.clean}: is RAW, which only a recipe such as edge-raw takes")
+    elif any(part.kind != "sensor" for part in parts) or any(s.symmetric for s in plan.stages):
+        raise InputError(f"recipe {plan.name}: RAW needs sensor noise, and cannot be symmetric")
+    elif pairs := [sample for sample in samples if sample.noisy and not is_dng(sample.clean)]:
+        raise InputError(f"{pairs[0].noisy}: is a developed photo's noise; give pairs of DNGs")

@@ -98,14 +98,21 @@ class Run:
                 self._log({f"training/{name}": value for name, value in values.items()})
             if step % VALIDATE_STEPS == 0:
                 self._validate()
-            assert self.card.training
-            score = self.card.training.validation_psnr
-            held_out = "" if score is None else f", held-out {score:.2f} dB"
-            stage = f"Stage {self.position.stage + 1} of {len(self.recipe.stages)}"
-            self.progress(f"{stage}: step {step}{held_out}", min(self._stage_done(), 1.0))
+            self._report()
         learner.share_statistics()
         self._validate()
         self._save(learner)
+
+    def _report(self) -> None:
+        """The whole run's progress. A stage counts by its steps, as it does in `--minutes`."""
+        assert self.card.training
+        at, steps = self.position, [stage.steps for stage in self.recipe.stages]
+        done = (sum(steps[: at.stage]) + steps[at.stage] * min(self._stage_done(), 1)) / sum(steps)
+        score = self.card.training.validation_psnr
+        held_out = "" if score is None else f", held-out {score:.2f} dB"
+        left = math.ceil(at.seconds / done * (1 - done) / 60)
+        stage = f"Stage {at.stage + 1} of {len(steps)}"
+        self.progress(f"{stage}: step {at.step}{held_out}, about {left} min left", done)
 
     def _step(self, learner: Learner, done: float) -> dict[str, float]:
         at, stage, machine = self.position, learner.stage, self.machine

@@ -74,6 +74,12 @@ def is_bundled_recipe(recipe: str | Path) -> bool:
     return isinstance(recipe, str) and recipe in _bundled()
 
 
+def bundled_recipe(name: str) -> Path:
+    if name not in (bundled := _bundled()):
+        raise InputError(f"{name}: is not a recipe ({', '.join(bundled)})")
+    return bundled[name]
+
+
 def load_recipe(recipe: str | Path, own: OwnLayout | None = None) -> Recipe:
     """A bundled recipe by name, or a TOML file. Its name defaults to the file's.
 
