@@ -63,7 +63,7 @@ def best_time(model: Denoiser) -> float:
     """For the packed planes of 12 MP, on one thread, in the quickest of `TILES`."""
     dtype = np.float32 if model.engine.signature.deep else np.uint8
     planes, times = np.zeros((1500, 2000, 4), dtype), []
-    for tile in TILES * 2:
+    for tile in [tile for tile in TILES if tile > 3 * model.engine.geometry.halo] * 2:
         started = time.process_time()
         model(planes, tile)
         times.append(time.process_time() - started)

@@ -5,6 +5,7 @@ import numpy as np
 import tifffile
 
 from hetgan_edge.data.bayer import sensor_planes
+from hetgan_edge.images.resizing import bicubic
 from tests.support import photo
 
 SHOT, READ = 2e-3, 1e-5
@@ -28,9 +29,14 @@ def unpacked(planes):
     return planes.reshape(height, width, 2, 2).swapaxes(1, 2).reshape(2 * height, 2 * width)
 
 
+def through_a_lens(height, width, seed=0):
+    """No sensor sees edges as sharp as a drawing's."""
+    return bicubic(photo(height // 3, width // 3, seed), height, width)
+
+
 def scene(height=192, width=256, seed=0):
     """An RGGB mosaic of linear light."""
-    return unpacked(sensor_planes(photo(height, width, seed)) * (0.35, 0.6, 0.6, 0.4))
+    return unpacked(sensor_planes(through_a_lens(height, width, seed)) * (0.35, 0.6, 0.6, 0.4))
 
 
 def shot(light, shot=SHOT, read=READ):

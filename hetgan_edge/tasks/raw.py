@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from hetgan_edge.data import bayer
 from hetgan_edge.data.arrays import Example
 from hetgan_edge.data.noise import PlainNoise, SensorNoise
-from hetgan_edge.data.stabiliser import stabilised_pair
+from hetgan_edge.data.stabiliser import Stabiliser, stabilised_pair
 from hetgan_edge.images.pixels import Pixels, from_float
 from hetgan_edge.tasks.task import Task
 
@@ -52,6 +52,13 @@ class StabilisedRaw(Raw):
     """Its planes come and go through `data.stabiliser`, so its files hold them in eight bits."""
 
     keeps_depth = False
+
+    @property
+    def is_clean(self) -> bool:
+        """Also under noise so light that the transform keeps much of the input instead."""
+        if not isinstance(self.noise, SensorNoise):
+            return super().is_clean
+        return Stabiliser(max(self.noise.shot), 0, 1).kept > 1 / 3
 
     def example(
         self, photo: Pixels, noise: PlainNoise, rng: np.random.Generator, dtype: DTypeLike

@@ -43,6 +43,10 @@ class Task(ABC):
         """The model's input, as `dtype` unless it is deep, and the right output if it is known."""
 
     @property
+    def is_clean(self) -> bool:
+        return self.noise == NO_NOISE
+
+    @property
     def takes_photos(self) -> bool:
         """If not, its real inputs cannot be made from photos, and `example` only imitates them."""
         return True

@@ -47,13 +47,14 @@ def plan_conditions(images: Images, task: Task) -> list[Condition]:
     for noise in levels(task.noise, 1 / DIM_EXPOSURE):
         if noise != NO_NOISE or not task.has_references:
             gated = blind or len(spanned) > 1 or not task.has_references
-            parts.append(Condition(dim, replace(task, noise=noise), gated))
+            part = Condition(dim, replace(task, noise=noise))
+            parts.append(replace(part, gated=gated and _noisy(part)))
     vivid = replace(parts[0], images=replace(images, scenes="vivid"))
     return parts + [vivid] * (task.photo_channels == 3)
 
 
 def _noisy(part: Condition) -> bool:
-    return part.task.noise != NO_NOISE or not part.task.removes_noise
+    return not part.task.is_clean or not part.task.removes_noise
 
 
 def evaluate_conditions(

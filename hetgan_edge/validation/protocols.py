@@ -54,7 +54,7 @@ class Case:
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference(self.clean)
+        return Reference(self.clean, reused=True)
 
 
 @dataclass(frozen=True)

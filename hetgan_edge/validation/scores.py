@@ -44,12 +44,12 @@ class Reference:
     It keeps `pixels` themselves and about 11 bytes a pixel. `measure` briefly needs as many again.
     """
 
-    def __init__(self, pixels: Pixels) -> None:
+    def __init__(self, pixels: Pixels, reused: bool = False) -> None:
         height, width = pixels.shape[:2]
         if min(height, width) < SMALLEST_SIDE and max(height, width) > LONGEST_THIN_SIDE:
             raise InputError(f"an image of {width}x{height} is too long and thin to score")
         self._pixels, self._plane = pixels, _plane(pixels)
-        self._vif, self._fsim = vif_against(self._plane), fsim_against(self._plane)
+        self._vif, self._fsim = vif_against(self._plane, reused), fsim_against(self._plane)
 
     def measure(self, image: Pixels) -> Scores:
         """PSNR on all channels; the rest on BT.601 studio-range luma, or on grey as it is."""

@@ -99,11 +99,15 @@ def test_the_same_inputs_give_the_same_bytes(converted, model, clean, tmp_path):
 def test_with_no_data_it_says_what_it_used(cli, checkpoint, tmp_path):
     status, output, errors = cli("convert", checkpoint, "--int8", "--allow-worse", "-o", tmp_path)
     assert status == 0
-    assert all(
-        words in output
-        for words in ("dead-leaves", "scikit-image", "int8-ptq met", "Lost against float")
-    )
+    assert all(words in output for words in ("dead-leaves", "scikit-image", "int8-ptq met"))
+    assert "Lost against float" not in output and "report.json" not in output
+    assert output.splitlines()[-1].startswith("Next, time it: hetgan-edge bench ")
     assert "Rounding weights" in errors
+
+
+def test_verbose_adds_the_other_tables_and_every_file(cli, model, clean, tmp_path):
+    _, output, _ = cli("convert", model, "--fp16", "--val", clean, "--verbose", "-o", tmp_path)
+    assert "Lost against float" in output and f"Wrote {tmp_path / 'report.json'}" in output
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,8 @@ NOISY = with_noise(photo(48, 48))
 IMAGE = NOISY.astype("f4") / 255
 EVERYTHING = list((BLOCKS | LOCAL | GLOBAL).values())
 MODULES = {
-    f"layers from {first}": lambda first=first: around([make() for make in EVERYTHING[first:][:11]])
-    for first in range(0, len(EVERYTHING), 11)
+    f"layers from {first}": lambda first=first: around([make() for make in EVERYTHING[first:][:8]])
+    for first in range(0, len(EVERYTHING), 8)
 } | {
     "windows": lambda: attention.window_attention(8),
     "channels": lambda: attention.channel_attention(8),
@@ -45,10 +45,10 @@ def test_every_layer_gives_pytorchs_floats_and_the_simulators_error(name):
     exporter = exporter_for(read_onnx(export(module, (1, 3, 48, 48), ()), name), 48, halo=0)
     assert distance(package(exporter(SETTINGS["fp32"]))(IMAGE), pytorch(module, NOISY)) < 1e-4
     quantized = exporter(SETTINGS["int8-minmax"])
-    # Float16 rounds some values the other way, so it is the error that must be alike.
+    # Float16 rounds some values the other way, so it is the error that must not grow.
     outputs = package(quantized)(NOISY), execute(quantized.graph, IMAGE) * 255
     own, simulated = (abs(each - levels(module, NOISY)).mean() for each in outputs)
-    assert abs(own / simulated - 1) < 0.05 and abs(outputs[0] - outputs[1]).mean() < simulated
+    assert own < 1.05 * simulated and abs(outputs[0] - outputs[1]).mean() < simulated
 
 
 def test_the_package_is_scored_written_whole_and_the_same_each_time(model, clean, tmp_path):

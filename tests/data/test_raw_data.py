@@ -63,7 +63,7 @@ def test_pairs_of_dngs_are_scored_and_lone_ones_are_held_to_float(pairs, tmp_pat
     exact, int8 = (row.scores.psnr for row in report.rows)
     assert report.passed and exact > 40 and int8 > exact - 0.3
     lone = convert("edge-raw", "int8-minmax", tmp_path, calib=pairs / "noisy", val=pairs / "noisy")
-    assert lone.card.calibrated_on == "3 DNGs" and lone.card.quality["tflite"].psnr_drop is None
+    assert lone.card.calibrated_on == "3 DNGs" and not lone.report.evaluations[0].parts[0].has_clean
     assert (lone.card.tflite_type, lone.card.transform) == ("int8", Transform())
     with pytest.raises(InputError, match="is RAW, but the model maps"):
         validate("edge-photo", pairs, output=tmp_path)

@@ -16,7 +16,7 @@ def with_preview(path, first=(), chained=False, bigtiff=False, **second):
     return path
 
 
-@pytest.mark.parametrize("name", ["a.dng", "a.NEF", "a.arw", "a.3fr"])
+@pytest.mark.parametrize("name", ["a.orf", "a.NEF", "a.arw", "a.3fr"])
 def test_raw_is_refused_by_its_name(cli, tmp_path, name):
     path = save_image(tmp_path / name, PREVIEW, format="TIFF")
     status, _, errors = cli("denoise", path)
@@ -66,7 +66,7 @@ def test_a_tiff_with_smaller_copies_of_itself_is_not_raw(tmp_path):
 
 
 def test_a_folder_run_takes_gifs_and_counts_what_it_passes_over(cli, model, tmp_path):
-    for name in ("a.dng", "b.CR3", "c.MOV", "d.jxl", "notes.txt"):
+    for name in ("a.nef", "b.CR3", "c.MOV", "d.jxl", "notes.txt"):
         (tmp_path / name).write_bytes(b"")
     counts = "2 camera RAW files, 1 video, 1 other image"
     status, _, errors = cli("denoise", tmp_path, "--model", model)

@@ -17,6 +17,7 @@ from tests.dngs import (
     read_codes,
     scene,
     shot,
+    through_a_lens,
     write_dng,
 )
 from tests.support import photo, save_image
@@ -153,7 +154,7 @@ def test_strength_blends_with_the_input(usual, tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"compression": 8, "tile": (128, 128)}])
 def test_a_linear_dng_is_denoised_as_a_photo(options, tmp_path):
-    light = (photo(192, 256) / 255) ** 2.2 / 2
+    light = (through_a_lens(192, 256) / 255) ** 2.2 / 2
     clean, noisy = as_codes(light), as_codes(shot(light))
     levels = (50714, "H", 3, (256,) * 3), (50717, "H", 3, (4095,) * 3)
     result = denoised(tmp_path, noisy, *levels, **options)

@@ -27,6 +27,14 @@ def test_training_denoises_and_logs_its_curves(recipe, clean, tmp_path, optimise
     assert len(curves.Scalars("training/loss")) == 6
 
 
+def test_progress_is_that_of_the_whole_run(recipe, clean, tmp_path):
+    seen = []
+    train(recipe("steps = 3", "steps = 1"), clean, tmp_path, progress=lambda *x: seen.append(x))
+    steps = [(activity, done) for activity, done in seen if activity.startswith("Stage")]
+    assert [done for _, done in steps] == [0.25, 0.5, 0.75, 1]
+    assert steps[0][0].endswith("about 1 min left") and steps[-1][0].endswith("about 0 min left")
+
+
 @pytest.mark.parametrize("step", [7, 13, 16])
 def test_a_resumed_run_ends_on_the_same_weights(recipe, clean, tmp_path, monkeypatch, step):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)

@@ -15,7 +15,7 @@ LEVELS = 4
 BLOCK = 3
 NEURAL_NOISE = 0.4
 TOLERANCE = 1e-10
-# Up to this size, the reference's bands are kept for every image that is compared with it.
+# Up to this size, a reference that is reused keeps its bands.
 MOST_KEPT_PIXELS = 1 << 20
 
 # The coarsest band must keep one block after its border is dropped.
@@ -41,7 +41,7 @@ class _Source:
         return float(np.log1p(self.eigenvalues[:, None, None] * ratio).sum())
 
 
-def vif_against(reference: Pixels) -> Callable[[Pixels], float]:
+def vif_against(reference: Pixels, reused: bool = False) -> Callable[[Pixels], float]:
     """For a plane: the share of the reference's information that survives in it."""
     originals = _pyramid(reference)
     sources = [
@@ -52,7 +52,7 @@ def vif_against(reference: Pixels) -> Callable[[Pixels], float]:
     ]
     total = sum(source.information(1.0, 0.0) for source in sources)
     moments = partial(_moments, pyramid=originals)
-    own = cache(moments) if reference.size <= MOST_KEPT_PIXELS else moments
+    own = cache(moments) if reused and reference.size <= MOST_KEPT_PIXELS else moments
 
     def vif(image: Pixels) -> float:
         distorted = _pyramid(image)

@@ -40,6 +40,8 @@ FOLDABLE = {
     *"Conv Erf ScatterND Sign Xor Round CumSum Trilu Resize".split(),
     *"ScatterElements GatherElements LayerNormalization".split(),
 }
+# After a refused layer, these must be meant for pixels, which they cannot be given.
+NOT_FOR_SIZES = {"Sign", "CumSum"}
 # Not supported, but known to give their input's shape, so the layers after them can be checked.
 SHAPE_KEEPING = {*"Erf LogSoftmax Softsign Selu Sign LRN".split()}
 
@@ -100,7 +102,7 @@ class Trace:
         results: list[Any] = []
         try:
             if any(name in self.faults and name not in self.values for name in node.input):
-                known = kind in READERS or kind in FOLDABLE or kind in STRUCTURE
+                known = kind in READERS or kind in FOLDABLE - NOT_FOR_SIZES or kind in STRUCTURE
                 require(standard and known, NOT_SUPPORTED)
             elif activation := self.activations.follow(node, inputs):
                 root, form, factor = activation
