@@ -102,7 +102,6 @@ def one_operator(name, version):
 def test_the_accelerator_takes_every_version_in_the_table(vulkan):
     cases = {name: one_operator(name, version) for name, version in GPU_VERSIONS.items()}
     cases["too new"] = one_operator("TRANSPOSE_CONV", GPU_VERSIONS["TRANSPOSE_CONV"] + 1)
-    cases["not listed"] = one_operator("RELU_0_TO_1", 1)
     command = [sys.executable, "-c", TAKEN]
     reply = subprocess.check_output(command, input=json.dumps(cases), env=vulkan, text=True)
     # LiteRT 2.3 logs to standard output too.

@@ -17,7 +17,7 @@ from hetgan_edge.data.noise import NO_NOISE, GaussianNoise, SensorNoise
 from hetgan_edge.export import simulation
 from hetgan_edge.export.exporter import Exporter
 from hetgan_edge.export.fitting import for_target
-from hetgan_edge.export.recognition import as_it_is
+from hetgan_edge.export.recognition import as_it_is, recognise
 from hetgan_edge.export.source import open_source
 from hetgan_edge.progress import silent
 from hetgan_edge.quant.settings import SETTINGS
@@ -25,6 +25,7 @@ from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.targets.catalogue import TARGETS
 from hetgan_edge.targets.check import check
 from hetgan_edge.targets.htp.simulator import HtpEngine, HtpError, open_htp
+from hetgan_edge.tasks.declared import Declared
 from hetgan_edge.tasks.denoise import USUAL_LEVELS
 from hetgan_edge.validation.evaluate import evaluate
 from hetgan_edge.validation.protocols import open_images
@@ -64,6 +65,12 @@ def simulator_loss(exported, noise, side=96):
 @pytest.mark.parametrize("name", ["qualcomm", *ETHOS])
 def test_each_family_compiles_whole(int8_export, name):
     assert refused_by(name, int8_export) == []
+
+
+def test_the_raw_model_compiles_whole():
+    subject = recognise(open_source("edge-raw"), Declared())
+    exported = Exporter(subject, tile=128)(SETTINGS["int8-minmax"])
+    assert [refused_by(name, exported) for name in ("qualcomm", *ETHOS)] == [[]] * 3
 
 
 def test_each_familys_default_file_scores_on_the_simulator_as_on_the_cpu(int8_export):

@@ -8,7 +8,6 @@ from hetgan_edge.runtime.denoiser import Denoiser
 from hetgan_edge.runtime.litert.engine import OPEN_SIDE, LiteRTEngine
 from hetgan_edge.runtime.tiling import round_up
 from hetgan_edge.targets.catalogue import TARGETS, Target
-from hetgan_edge.targets.formats import FORMATS
 from hetgan_edge.targets.refusals import with_layers
 from hetgan_edge.targets.vela import Estimate, compile_with_vela
 
@@ -47,7 +46,7 @@ def npu_verdicts(denoiser: Denoiser) -> list[Verdict]:
     """One for each NPU. Where its compiler cannot be asked, the note says why."""
     suffix, found = "tflite" if isinstance(denoiser.engine, LiteRTEngine) else "onnx", []
     for target in TARGETS.values():
-        if not target.extra or target.suffix not in FORMATS:
+        if not target.extra or target.compiler == "coreml":
             continue
         why = target.extra.absence if suffix == target.suffix else f"takes .{target.suffix} files"
         found.append(
