@@ -57,7 +57,9 @@ function upright(bitmap, orientation, colorSpace) {
  * @param {number} scale
  */
 export function enlarged({ data, width, height, colorSpace }, scale) {
-  const result = new ImageData(width * scale, height * scale, { colorSpace });
+  // Firefox takes the settings only after an array.
+  const pixels = new Uint8ClampedArray(data.length * scale ** 2);
+  const result = new ImageData(pixels, width * scale, height * scale, { colorSpace });
   const [from, to] = [new Uint32Array(data.buffer), new Uint32Array(result.data.buffer)];
   for (let y = 0, i = 0; y < result.height; y++) {
     const line = Math.floor(y / scale) * width;
