@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetgan_edge.graph import execute
-from hetgan_edge.graph.ir import Conv
+from hetgan_edge.graph.ir import Array, Conv
 
 COSTLY_SAMPLES = 24576
 
@@ -24,11 +24,34 @@ def refit(
     is left to be `corrected`.
     """
     columns, wanted = (x - x.mean(1, keepdim=True) for x in _sample(op, inputs, target, samples))
-    weight = torch.from_numpy(op.weight).reshape(len(columns), wanted.shape[2], -1)
+    weight = in_groups(op, op.weight)
     covariance = (columns.mT @ columns).double()
     error = (columns.mT @ (wanted - columns @ weight.mT)).double()
     weight = weight + torch.linalg.solve(with_ridge(covariance, damping), error).mT
-    return replace(op, weight=weight.float().reshape(op.weight.shape).numpy()), covariance
+    return replace(op, weight=from_groups(op, weight)), covariance
+
+
+def _phases(op: Conv) -> int:
+    """Along a side. Each phase of a transposed convolution's output has taps of its own."""
+    overlaps = op.transposed and not op.depthwise and min(op.span) > op.stride
+    return op.stride if overlaps and op.dilation == (1, 1) else 1
+
+
+def in_groups(op: Conv, weight: Array) -> Tensor:
+    """As (groups, outputs, inputs), for the parts of `op` that can be fitted apart."""
+    phases, (height, width) = _phases(op), weight.shape[2:]
+    padded = F.pad(torch.from_numpy(weight), [0, -width % phases, 0, -height % phases])
+    groups = [padded[..., y::phases, x::phases] for y, x in np.ndindex(phases, phases)]
+    return torch.stack(groups).reshape(
+        len(weight) if op.depthwise else phases**2, -1, groups[0][0].numel()
+    )
+
+
+def from_groups(op: Conv, groups: Tensor) -> Array:
+    places = in_groups(op, np.arange(1, op.weight.size + 1).reshape(op.weight.shape))
+    weight = torch.zeros(op.weight.size + 1)
+    weight[places] = groups.float()
+    return weight[1:].reshape(op.weight.shape).numpy()
 
 
 def corrected(
@@ -47,7 +70,19 @@ def with_ridge(covariance: Tensor, damping: float) -> Tensor:
 
 def _sample(op: Conv, inputs: Tensor, target: Tensor, least: int) -> tuple[Tensor, Tensor]:
     """At random output pixels: what the kernel sees, and `target`; each (groups, pixels, n)."""
-    count, pixels = max(least, 12 * op.weight[0].size), (len(target), *target.shape[2:])
+    phases = _phases(op)
+    parts = [_phase(op, inputs, target, least // phases, at) for at in np.ndindex(phases, phases)]
+    if phases == 1:
+        return parts[0]
+    return torch.cat([seen for seen, _ in parts]), torch.cat([wanted for _, wanted in parts])
+
+
+def _phase(
+    op: Conv, inputs: Tensor, target: Tensor, least: int, first_taps: tuple[int, ...]
+) -> tuple[Tensor, Tensor]:
+    phases = _phases(op)
+    count = max(least, 12 * op.weight[0].size // phases**2)
+    pixels = len(target), *(side // phases for side in target.shape[2:])
     rng = np.random.default_rng(0)
     if count > max(COSTLY_SAMPLES, math.prod(pixels)):
         # A wide layer deep in a network has fewer pixels than it would ask for.
@@ -55,15 +90,21 @@ def _sample(op: Conv, inputs: Tensor, target: Tensor, least: int) -> tuple[Tenso
     else:
         places = [rng.integers(size, size=count) for size in pixels]
     n, y, x = (torch.from_numpy(place)[:, None, None] for place in places)
+    y, x = (
+        place * phases + (first - padding) % phases
+        for place, first, padding in zip((y, x), first_taps, op.padding, strict=True)
+    )
     rows, columns = (
-        torch.arange(k) * d for k, d in zip(op.weight.shape[2:], op.dilation, strict=True)
+        (first + torch.arange(0, k, phases)) * d
+        for first, k, d in zip(first_taps, op.weight.shape[2:], op.dilation, strict=True)
     )
     if op.transposed:
+        in_kernel = (rows[:, None] < op.span[0]) & (columns < op.span[1])
         # Output y reads input (y + padding - tap) / stride, where that is a whole number.
         rows, columns = y + op.padding[0] - rows[:, None], x + op.padding[1] - columns
         margin = max(op.span)
         padded = F.pad(inputs, [margin] * 4).permute(0, 2, 3, 1)
-        hit = (rows % op.stride == 0) & (columns % op.stride == 0)
+        hit = (rows % op.stride == 0) & (columns % op.stride == 0) & in_kernel
         seen = padded[n, rows // op.stride + margin, columns // op.stride + margin] * hit[..., None]
     else:
         padded = execute.pad_for(op, inputs).permute(0, 2, 3, 1)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hetgan_edge.graph.ir import Array, Conv, Graph, Node
 from hetgan_edge.graph.saturation import least_scales, room
-from hetgan_edge.quant.regression import refit, with_ridge
+from hetgan_edge.quant.regression import from_groups, in_groups, refit, with_ridge
 
 # The ridges, as shares of the inputs' variance, that keep weights from fitting the calibration
 # images rather than photos.
@@ -59,18 +59,17 @@ def round_compensated(graph: Graph, node: Node, inputs: Tensor, target: Tensor) 
     """
     assert isinstance(node.op, Conv)
     op, covariance = refit(node.op, inputs, target, REFIT_DAMPING, LEAST_SAMPLES)
-    groups = len(covariance)
-    weight = torch.from_numpy(op.weight).reshape(groups, len(op.weight) // groups, -1).double()
     scales = _weight_scales(graph, node, op)
-    bounds = room(op, op.weight / scales[:, None, None, None], is_paired(graph, node))
-    steps = weight / torch.from_numpy(scales).reshape(groups, -1, 1)
+    step = scales[:, None, None, None]
+    bounds = room(op, op.weight / step, is_paired(graph, node))
+    steps = in_groups(op, op.weight.astype(np.float64) / step)
     order = covariance.diagonal(dim1=1, dim2=2).sum(0).argsort(descending=True, stable=True)
     damped = with_ridge(covariance, ROUNDING_DAMPING)[:, order][:, :, order]
     spread = torch.linalg.cholesky(
         torch.cholesky_inverse(torch.linalg.cholesky(damped)), upper=True
     )
     steps = steps[:, :, order]
-    low, high = (torch.from_numpy(b).reshape(steps.shape)[:, :, order].double() for b in bounds)
+    low, high = (in_groups(op, b)[:, :, order].double() for b in bounds)
     for start in range(0, steps.shape[2], BLOCK):
         stop, excesses = min(start + BLOCK, steps.shape[2]), []
         for k in range(start, stop):
@@ -79,5 +78,5 @@ def round_compensated(graph: Graph, node: Node, inputs: Tensor, target: Tensor) 
             excesses.append((column - rounded) / spread[:, None, k, k : k + 1])
             steps[:, :, k:stop] -= excesses[-1] * spread[:, None, k, k:stop]
         steps[:, :, stop:] -= torch.cat(excesses, 2) @ spread[:, start:stop, stop:]
-    integers = steps[:, :, order.argsort()].round().float().reshape(op.weight.shape).numpy()
-    return replace(op, weight=integers * scales[:, None, None, None], weight_scale=scales)
+    integers = from_groups(op, steps[:, :, order.argsort()].round())
+    return replace(op, weight=integers * step, weight_scale=scales)
