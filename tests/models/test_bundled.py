@@ -26,6 +26,7 @@ from tests.support import photo, save_image, with_noise
 BASELINE = Path(__file__).with_name("baseline.json")
 
 each_model = pytest.mark.parametrize("name", bundled_names())
+for_photos = pytest.mark.parametrize("name", sorted({*bundled_names()} - {"edge-raw"}))
 photo_models = pytest.mark.parametrize("name", ["edge-photo", "edge-photo-tiny"])
 network = cache(hetgan_edge.load_network)
 
@@ -55,7 +56,7 @@ def write_crops(folder):
 
 @each_model
 def test_the_int8_file_was_built_from_these_weights(name):
-    card, advice = int8(name).engine.card, "run: python -m hetgan_edge.operations.rebuild"
+    card, advice = int8(name).engine.card, "run benchmarks/rebuild_int8.py"
     assert card.source_sha256 == hashlib.sha256(locate(name).read_bytes()).hexdigest(), advice
     beside = bundled_int8(name).with_suffix(".json").read_bytes()
     assert card == FileCard.model_validate_json(beside), advice
@@ -81,7 +82,7 @@ def test_quality_has_not_fallen_from_the_baseline(name, tmp_path):
     hetgan_edge.assert_quality(bundled_int8(name), write_crops(tmp_path), baseline=BASELINE)
 
 
-@each_model
+@for_photos
 def test_int8_stays_close_to_float_and_keeps_its_colour(name):
     clean = skimage.data.chelsea()[80:200, 150:270]
     noisy = noisy_for(name, clean)
@@ -92,7 +93,7 @@ def test_int8_stays_close_to_float_and_keeps_its_colour(name):
     assert np.abs((quantized - exact).mean((0, 1))).max() < 0.1
 
 
-@each_model
+@for_photos
 def test_flat_patches_from_black_to_white_do_not_shift(name):
     for level in (0, 3, 16, 64, 128, 200, 250, 255):
         noisy = noisy_for(name, np.full((48, 48, 3), level, np.uint8))
@@ -100,7 +101,7 @@ def test_flat_patches_from_black_to_white_do_not_shift(name):
         assert np.abs(shift.mean((0, 1))).max() < 0.5, level
 
 
-@each_model
+@for_photos
 def test_a_dark_ramp_gets_no_new_bands(name):
     ramp = np.broadcast_to(np.linspace(0, 24, 192)[None, :, None], (48, 192, 3))
     noisy = noisy_for(name, np.rint(ramp).astype(np.uint8))
@@ -119,12 +120,13 @@ def test_tiles_join_exactly(name):
 @each_model
 def test_the_card_gives_recipe_data_terms_and_scores(name):
     card = read_weights_card(locate(name))
-    assert card.name == name and card.training.recipe and card.scores
+    assert card.name == name and card.training.recipe
+    assert bool(card.scores) == (name != "edge-raw")  # The paper protocol is for photos.
     assert all(data.terms for data in card.training.data)
 
 
-@photo_models
-def test_a_photo_model_never_saw_non_commercial_data(name):
+@pytest.mark.parametrize("name", ["edge-photo", "edge-photo-tiny", "edge-raw"])
+def test_a_model_for_cameras_never_saw_non_commercial_data(name):
     for record in read_weights_card(locate(name)).lineage():
         assert not any("non-commercial" in data.terms for data in record.data)
 
