@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -99,6 +100,7 @@ def write_inputs(photos: Path, folder: Path) -> None:
         return [layer for pair in pairs for layer in pair]
 
     torch.manual_seed(0)
+    warnings.simplefilter("ignore", DeprecationWarning)
     models = {
         "upscaler": (*layers(64, 17), nn.Conv2d(64, 12, 3, padding=1), nn.PixelShuffle(2)),
         "transposed": (*layers(56, 2), nn.ConvTranspose2d(56, 3, 9, 3, 4, 2)),

@@ -23,6 +23,8 @@ PNG_HEADER = 33
 TIFF_STRIP_ROWS = 64
 # Three times as quick as zlib's default, for files a few per cent larger.
 DEFLATE_LEVEL = 3
+# The quickest preset, with the two tools back on that save most bytes for their time.
+QUICK_X265 = {"preset": "ultrafast", "x265:rdoq-level": "2", "x265:signhide": "1"}
 
 
 def _save(image: Image.Image, kind: str, photo: Photo, **options: Any) -> bytes:
@@ -202,7 +204,7 @@ def heif(photo: Photo) -> bytes:
         file,
         quality=-1 if _exact(photo) else QUALITY,
         chroma=444,
-        enc_params={} if _exact(photo) else {"preset": "ultrafast"},
+        enc_params={} if _exact(photo) else dict(QUICK_X265),
         bit_depth=bits,
         exif=metadata.exif,
         xmp=metadata.xmp,

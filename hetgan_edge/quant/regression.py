@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from hetgan_edge.graph import execute
@@ -37,7 +39,7 @@ def _phases(op: Conv) -> int:
     return op.stride if overlaps and op.dilation == (1, 1) else 1
 
 
-def in_groups(op: Conv, weight: Array) -> Tensor:
+def in_groups(op: Conv, weight: NDArray[Any]) -> Tensor:
     """As (groups, outputs, inputs), for the parts of `op` that can be fitted apart."""
     phases, (height, width) = _phases(op), weight.shape[2:]
     padded = F.pad(torch.from_numpy(weight), [0, -width % phases, 0, -height % phases])

@@ -6,8 +6,8 @@ import { cut, paste, plan, testTile } from "./tiling.js";
 /** @import { Job } from "./pool.js" */
 /** @import { Rgba } from "./tiling.js" */
 
-// In all the workers' tiles together. Each pixel takes about 100 bytes in our models.
-const PIXELS_AT_ONCE = 1.8e6;
+// In all the workers' tiles together. Each pixel takes up to 200 bytes in our models.
+const PIXELS_AT_ONCE = 0.8e6;
 const PHOTO = { width: 4000, height: 3000 };
 const BENCHMARK_RUNS = 3;
 

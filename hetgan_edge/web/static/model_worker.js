@@ -19,6 +19,8 @@ let model;
 let last;
 /** @type {Accelerator} */
 let accelerator = "wasm";
+// Kept between tiles, since a worker's garbage is collected late.
+let values = new Float32Array();
 
 /** @param {Tile} tile */
 function resized({ height, width }) {
@@ -54,7 +56,7 @@ async function runOn(tile, wanted) {
   const { card } = model;
   const { pixels, height, width, sigma } = tile;
   const compiled = await compiledFor(tile, wanted);
-  const values = new Float32Array(pixels.length);
+  if (values.length !== pixels.length) values = new Float32Array(pixels.length);
   for (let i = 0; i < pixels.length; i++) values[i] = pixels[i] / 255;
   const tensors = [new litert.Tensor(values, [1, height, width, card.channels])];
   if (card.sigma) tensors.push(new litert.Tensor(Float32Array.of(sigma / 255), [1, 1, 1, 1]));
